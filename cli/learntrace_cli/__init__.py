@@ -1,0 +1,1 @@
+"""The `learntrace` command: parse, call, print."""

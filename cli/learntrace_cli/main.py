@@ -1,0 +1,47 @@
+"""Gathers the commands, and turns learntrace's errors into one line and an exit status."""
+
+import logging
+import pkgutil
+from importlib import import_module
+
+import typer
+
+from learntrace.errors import LearntraceError
+from learntrace_cli import commands
+from learntrace_cli.options import err
+
+EXTRA_OF_MODULE = {
+    "fastapi": "server",
+    "matplotlib": "train",
+    "onnx": "train",
+    "onnxscript": "train",
+    "sentence_transformers": "text",
+    "sklearn": "train",
+    "torch": "train",
+    "uvicorn": "server",
+}
+
+app = typer.Typer(
+    help="Knowledge tracing for learning platforms.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("learntrace").setLevel(logging.INFO)
+    try:
+        app()
+    except LearntraceError as error:
+        err.print(f"Error: {error}")
+        raise SystemExit(1) from None
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRA_OF_MODULE:
+            raise
+        extra = EXTRA_OF_MODULE[error.name]
+        err.print(f"Error: this command needs {error.name}. Install learntrace's `{extra}` extra.")
+        raise SystemExit(1) from None

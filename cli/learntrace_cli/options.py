@@ -1,0 +1,17 @@
+"""Options and consoles that several commands share."""
+
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+Database = Annotated[
+    str | None,
+    typer.Option(help="Database URL. Default: LEARNTRACE_DATABASE_URL, then learntrace.db here."),
+]
+Tenant = Annotated[str, typer.Option(envvar="LEARNTRACE_TENANT", help="The school or subject.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+# Markup is off, so that ids and file names are printed as they are.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)

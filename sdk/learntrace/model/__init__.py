@@ -1,0 +1,1 @@
+"""Runs any model bundle through one contract. See docs/bundles.md."""

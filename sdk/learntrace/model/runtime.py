@@ -1,0 +1,183 @@
+"""Steps and reads student states with a bundle's graphs, knowing nothing of what is in them."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from learntrace.model.bundle import Bundle, Floats, damaged
+from learntrace.model.state import Answer, SkillState, State
+from learntrace.model.steps import UNKNOWN, gap_between, pad, take_steps, waves
+from learntrace.model.vocabulary import KnownQuestion, Vocabulary
+
+# Rows per graph call: enough to spread its fixed cost, few enough to stay in the CPU's cache.
+ROWS_PER_CALL = 512
+
+
+class Graph:
+    def __init__(self, content: bytes, outputs: list[str]) -> None:
+        options = onnxruntime.SessionOptions()
+        # Without a thread pool a session survives a fork, and leaves the host's cores alone.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._outputs = outputs
+
+    def __call__(self, **inputs: Floats) -> list[Floats]:
+        wanted = {name: inputs[name] for name in self._inputs}
+        outputs: list[Floats] = self._session.run(self._outputs, wanted)
+        return outputs
+
+
+class Model:
+    """A loaded bundle. It is safe to share between threads."""
+
+    def __init__(self, content: bytes) -> None:
+        bundle = Bundle.from_bytes(content)
+        self.manifest = manifest = bundle.manifest
+        self.id = f"{manifest.architecture[:40]}-{hashlib.sha256(content).hexdigest()[:12]}"
+        self.vocabulary = Vocabulary(manifest.questions, manifest.skills, manifest.question_skills)
+        self._questions, self._skills = bundle.question_table, bundle.skill_table
+        try:
+            self._update = Graph(
+                bundle.graphs["update"],
+                ["probability", "new_student", "new_memory", "mastery", "evidence"],
+            )
+            self._predict = Graph(bundle.graphs["predict"], ["probability"])
+            self._mastery = Graph(bundle.graphs["mastery"], ["mastery", "evidence"])
+            self._try_out()
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise damaged(error) from None
+
+    def update(self, states: Sequence[State], runs: Sequence[Sequence[Answer]]) -> Floats:
+        """Folds each run of answers into its state, in place.
+
+        Returns the probability that was predicted before each answer, student after student.
+        """
+        steps = take_steps(self.vocabulary, states, runs)
+        students = self._students(states)
+        memory = self._memories([None, *steps.slot_states])
+        mastery, evidence = np.empty((2, len(memory)), np.float32)
+        probability = np.empty(len(steps.key), np.float32)
+        mask = (steps.slots > 0).astype(np.float32)
+        for who, step in waves(steps.lengths, ROWS_PER_CALL):
+            slots = steps.slots[step]
+            probability[step], students[who], memory[slots], mastery[slots], evidence[slots] = (
+                self._update(
+                    student=students[who],
+                    memory=memory.take(slots, 0),
+                    question=self._questions.take(steps.question[step], 0),
+                    key=steps.key[step],
+                    skills=self._skills.take(steps.skills[step], 0),
+                    mask=mask[step],
+                    gap=steps.gap[step],
+                    skill_gaps=steps.skill_gaps[step],
+                    outcome=steps.outcome[step],
+                )
+            )
+            memory[0] = 0
+        for state, student in zip(states, _rows_as_bytes(students), strict=True):
+            state.student = student
+        for skill, *values in zip(
+            steps.slot_states,
+            _rows_as_bytes(memory[1:]),
+            mastery[1:].tolist(),
+            evidence[1:].tolist(),
+            strict=True,
+        ):
+            skill.memory, skill.probability, skill.evidence = values
+        return probability
+
+    def predict(
+        self, states: Sequence[State], questions: Sequence[KnownQuestion], now: float | None
+    ) -> Floats:
+        """Each student's chance of answering each question right: [students, questions]."""
+        probability = np.empty((len(states), len(questions)), np.float32)
+        students, gaps = self._students(states), _gaps(states, now)
+        for first in range(0, len(questions), ROWS_PER_CALL):
+            some = questions[first : first + ROWS_PER_CALL]
+            slots: dict[str, int] = {}
+            per_skill: list[int] = []
+            per_question: list[int] = []
+            for row, key, skills, skill_rows in some:
+                per_question += (len(skills), row, key)
+                for skill, skill_row in zip(skills, skill_rows, strict=True):
+                    per_skill += (slots.setdefault(skill, len(slots) + 1), skill_row, 1)
+            asked = np.array([per_question] * len(states)).reshape(len(states), -1, 3)
+            tags = pad(np.array(per_skill).reshape(-1, 3), asked[0, :, 0])
+            tags = tags[None].repeat(len(states), 0).astype(np.int64, copy=False)
+            known = [state.skills.get(skill) for state in states for skill in ("", *slots)]
+            at = tags[..., 0] + np.arange(0, len(known), len(slots) + 1)[:, None, None]
+            (probability[:, first : first + ROWS_PER_CALL],) = self._predict(
+                student=students,
+                memory=self._memories(known).take(at, 0),
+                question=self._questions.take(asked[..., 1], 0),
+                key=asked[..., 2].astype(np.float32),
+                skills=self._skills.take(tags[..., 1], 0),
+                mask=tags[..., 2].astype(np.float32),
+                gap=gaps,
+                skill_gaps=_gaps(known, now).take(at),
+            )
+        return probability
+
+    def mastery(
+        self, states: Sequence[State], skills: Sequence[Sequence[str]], now: float | None
+    ) -> tuple[Floats, Floats]:
+        """Mastery and evidence of each student's own list of skills: [students, longest list]."""
+        shape = len(states), max(map(len, skills), default=0)
+        if 0 in shape:
+            return np.empty(shape, np.float32), np.empty(shape, np.float32)
+        padded = [[*names, *[""] * (shape[1] - len(names))] for names in skills]
+        known = [
+            state.skills.get(name)
+            for state, names in zip(states, padded, strict=True)
+            for name in names
+        ]
+        rows = [self.vocabulary.skill_rows.get(name, 0) for names in padded for name in names]
+        mastery, evidence = self._mastery(
+            student=self._students(states),
+            memory=self._memories(known).reshape(*shape, self.manifest.memory_width),
+            skills=self._skills.take(rows, 0).reshape(*shape, self._skills.shape[1]),
+            gap=_gaps(states, now),
+            skill_gaps=_gaps(known, now).reshape(shape),
+        )
+        return mastery, evidence
+
+    def _students(self, states: Sequence[State]) -> Floats:
+        return _stack([state.student for state in states], self.manifest.student_width)
+
+    def _memories(self, skills: Sequence[SkillState | None]) -> Floats:
+        rows = [skill.memory if skill else b"" for skill in skills]
+        return _stack(rows, self.manifest.memory_width)
+
+    def _try_out(self) -> None:
+        """Refuses graphs that break the contract now, before any student depends on them."""
+        states = [State(), State()]
+        run = [Answer("a", ("x", "y"), 1.0, 0.0, 5.0, 0), Answer("b", ("x",), 0.0, 60.0)]
+        for probabilities in (
+            self.update(states, [run, run[:1]]),
+            self.predict(states, [self.vocabulary.look_up("a", ("x",))] * 3, 120.0),
+            self.mastery(states, [["x", "y", "z"], ["x"]], 120.0)[0],
+        ):
+            if not ((probabilities >= 0) & (probabilities <= 1)).all():
+                raise ValueError("its graphs do not give probabilities")
+
+
+def _gaps(known: Sequence[State | SkillState | None], now: float | None) -> Floats:
+    gaps = [gap_between(one.time, now) if one else UNKNOWN for one in known]
+    return np.array(gaps, np.float32)
+
+
+def _stack(rows: list[bytes], width: int) -> Floats:
+    """A writable array of the rows. An empty row is the initial one: all zeros."""
+    zeros = bytes(4 * width)
+    joined = bytearray().join([row or zeros for row in rows])
+    return np.ndarray((len(rows), width), np.float32, joined)
+
+
+def _rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
+    return [row.tobytes() for row in array]

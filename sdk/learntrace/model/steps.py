@@ -1,0 +1,111 @@
+"""Turns answers into the arrays that models take. Training and serving both use it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learntrace.model.bundle import Floats
+from learntrace.model.state import RECENT_QUESTIONS, Answer, SkillState, State
+from learntrace.model.vocabulary import Vocabulary
+
+UNKNOWN = -1.0  # a gap, duration or count of hints that nobody recorded
+
+Ints = NDArray[np.int64]
+
+
+def gap_between(earlier: float | None, later: float | None) -> float:
+    if earlier is None or later is None:
+        return UNKNOWN
+    return later - earlier if later > earlier else 0.0
+
+
+@dataclass(slots=True)
+class Steps:
+    """N answers, student after student, with their skills padded to K."""
+
+    lengths: list[int]  # answers per student
+    question: Ints  # [N] rows of the question table
+    key: Floats  # [N]
+    gap: Floats  # [N] seconds since the student's previous answer
+    outcome: Floats  # [N, 3] score, duration in seconds, hints
+    skills: Ints  # [N, K] rows of the skill table
+    skill_gaps: Floats  # [N, K] seconds since the student's previous answer on that skill
+    slots: Ints  # [N, K] one number per pair of student and skill, from 1; 0 is padding
+    slot_states: list[SkillState]  # the state of slot i is at i - 1
+
+
+def take_steps(
+    vocabulary: Vocabulary, states: Sequence[State], runs: Sequence[Sequence[Answer]]
+) -> Steps:
+    """Encodes each student's run of answers, and moves the states' clocks and counts past it."""
+    per_answer: list[float] = []
+    per_skill: list[float] = []
+    slot_states: list[SkillState] = []
+    look_up = vocabulary.look_up
+    for state, run in zip(states, runs, strict=True):
+        slots: dict[str, int] = {}
+        for question_id, tags, score, time, duration_s, hints in run:
+            row, key, skills, skill_rows = look_up(question_id, tags)
+            per_answer += (
+                len(skills),
+                row,
+                key,
+                gap_between(state.time, time),
+                score,
+                UNKNOWN if duration_s is None else duration_s,
+                UNKNOWN if hints is None else hints,
+            )
+            state.time = time
+            state.recent.append(key)
+            for skill, skill_row in zip(skills, skill_rows, strict=True):
+                known = state.skills.get(skill)
+                if known is None:
+                    known = state.skills[skill] = SkillState(b"")
+                if skill not in slots:
+                    slot_states.append(known)
+                    slots[skill] = len(slot_states)
+                per_skill += (skill_row, gap_between(known.time, time), slots[skill])
+                known.time = time
+                known.attempts += 1
+        del state.recent[:-RECENT_QUESTIONS]
+
+    answers = np.array(per_answer).reshape(-1, 7)
+    padded = pad(np.array(per_skill).reshape(-1, 3), answers[:, 0])
+    return Steps(
+        lengths=[len(run) for run in runs],
+        question=answers[:, 1].astype(np.int64),
+        key=answers[:, 2].astype(np.float32),
+        gap=answers[:, 3].astype(np.float32),
+        outcome=answers[:, 4:].astype(np.float32),
+        skills=padded[..., 0].astype(np.int64),
+        skill_gaps=padded[..., 1].astype(np.float32),
+        slots=padded[..., 2].astype(np.int64),
+        slot_states=slot_states,
+    )
+
+
+def pad(rows: NDArray[np.float64], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Deals `rows` out to groups of the given sizes, none empty, and fills them up with zeros."""
+    if len(rows) == len(counts):
+        return rows[:, None]
+    filled = np.arange(counts.max()) < counts[:, None]
+    padded = np.zeros((*filled.shape, rows.shape[1]))
+    padded[filled] = rows
+    return padded
+
+
+def waves(lengths: Sequence[int], most: int) -> Iterator[tuple[Ints | slice, Ints | slice]]:
+    """Yields (students, steps): every student's first step, then every second, `most` at a time."""
+    if len(lengths) == 1:
+        yield from ((slice(1), slice(step, step + 1)) for step in range(lengths[0]))
+        return
+    counts = np.array(lengths, dtype=np.int64)
+    longest_first = np.argsort(-counts, kind="stable")
+    starts = (np.cumsum(counts) - counts)[longest_first]
+    sizes = len(counts) - np.cumsum(np.bincount(counts))[:-1]
+    for wave, size in enumerate(sizes.tolist()):
+        for first, last in pairwise([*range(0, size, most), size]):
+            yield longest_first[first:last], starts[first:last] + wave

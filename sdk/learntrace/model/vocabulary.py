@@ -1,0 +1,41 @@
+"""From ids to the rows of a model's tables."""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+# Questions without skills count towards this one.
+OVERALL = "overall"
+
+
+def question_key(question_id: str) -> int:
+    """Lets a model notice a repeat of any question, known or not. It is exact as a float32."""
+    return zlib.crc32(question_id.encode()) % 0xFFFFFF + 1
+
+
+class KnownQuestion(NamedTuple):
+    row: int  # 0 if the model has not seen the question
+    key: int
+    skills: tuple[str, ...]  # never empty
+    skill_rows: tuple[int, ...]
+
+
+class Vocabulary:
+    def __init__(
+        self, questions: Sequence[str], skills: Sequence[str], question_skills: Sequence[list[int]]
+    ) -> None:
+        self.question_rows = {question: row for row, question in enumerate(questions, 1)}
+        self.skill_rows = {skill: row for row, skill in enumerate(skills, 1)}
+        self._skills = skills
+        self._question_skills = question_skills
+        self.look_up = lru_cache(maxsize=100_000)(self._look_up)
+
+    def _look_up(self, question_id: str, skills: tuple[str, ...]) -> KnownQuestion:
+        """Uses the given skills, else those that the model was trained with, else `OVERALL`."""
+        row = self.question_rows.get(question_id, 0)
+        if row and not skills:
+            skills = tuple(self._skills[position] for position in self._question_skills[row - 1])
+        skills = skills or (OVERALL,)
+        skill_rows = tuple(self.skill_rows.get(skill, 0) for skill in skills)
+        return KnownQuestion(row, question_key(question_id), skills, skill_rows)
