@@ -1,0 +1,1 @@
+"""Scores a bundle through the runtime that serves it. Nothing here imports torch."""

@@ -1,0 +1,57 @@
+"""Replays a history through a model, as the consumer would."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from learntrace.model.bundle import Floats
+from learntrace.model.runtime import Model
+from learntrace.model.state import Answer, State
+from learntrace.model.steps import Ints
+
+# A chunk holds whole students, and ends at either limit.
+STUDENTS_PER_CHUNK = 2048
+RESPONSES_PER_CHUNK = 100_000
+
+
+def predict_history(model: Model, history: pl.DataFrame) -> Floats:
+    """For each row, the chance of a right answer given that student's earlier rows alone."""
+    probability = np.empty(len(history), np.float32)
+    catalog = catalog_of(history)
+    for rows, lengths in _chunks(history):
+        answers = iter(answers_of(history[rows], catalog))
+        runs = [[next(answers) for _ in range(length)] for length in lengths]
+        probability[rows] = model.update([State() for _ in runs], runs)
+    return probability
+
+
+def catalog_of(history: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+    """Each question's skills are those of its first tagged row, as in serving's catalog."""
+    tagged = history.filter(pl.col("skills").list.len() > 0)
+    first = tagged.unique("question_id", keep="first", maintain_order=True)
+    return {
+        question: tuple(sorted(set(skills)))
+        for question, skills in first.select("question_id", "skills").iter_rows()
+    }
+
+
+def answers_of(history: pl.DataFrame, catalog: dict[str, tuple[str, ...]]) -> list[Answer]:
+    time = pl.col("occurred_at").dt.epoch("us") / 1e6
+    rows = history.select("question_id", "score", time, "duration_s", "hints").iter_rows()
+    return [Answer(question, catalog.get(question, ()), *rest) for question, *rest in rows]
+
+
+def _chunks(history: pl.DataFrame) -> Iterator[tuple[Ints, list[int]]]:
+    """Yields the rows of some students, student after student, and how many each has."""
+    numbered = history.select("student_id").with_row_index("row")
+    students = numbered.group_by("student_id", maintain_order=True).agg("row")["row"]
+    rows = students.explode().to_numpy().astype(np.int64)
+    first, size, lengths = 0, 0, []
+    for number, length in enumerate(students.list.len().to_list(), 1):
+        lengths.append(length)
+        size += length
+        full = size >= RESPONSES_PER_CHUNK or len(lengths) == STUDENTS_PER_CHUNK
+        if full or number == len(students):
+            yield rows[first : first + size], lengths
+            first, size, lengths = first + size, 0, []
