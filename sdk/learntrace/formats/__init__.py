@@ -1,0 +1,21 @@
+"""Readers for the files and statements that LMSs produce. Polars loads on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from learntrace.formats.options import ReadOptions
+
+if TYPE_CHECKING:
+    from learntrace.formats.history import read_history
+    from learntrace.formats.questions import read_questions
+    from learntrace.formats.writing import write_csv
+
+__all__ = ["ReadOptions", "read_history", "read_questions", "write_csv"]
+
+_MODULE_OF = {"read_history": "history", "read_questions": "questions", "write_csv": "writing"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

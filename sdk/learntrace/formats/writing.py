@@ -1,0 +1,39 @@
+"""Writes tables in which no cell opens as a spreadsheet formula."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from learntrace.errors import InvalidInputError
+
+# A spreadsheet in another locale may also start a new cell at a semicolon, tab or line break.
+_CELL_START = r"(^|[;\t\r\n])"
+_FORMULA = r"""('*[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])"""
+_NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+
+
+def _as_text(cell: pl.Expr) -> pl.Expr:
+    marked = cell.str.replace_all(_CELL_START + _FORMULA, "${1}'${2}")
+    return pl.when(cell.str.contains(_NEGATIVE_NUMBER)).then(cell).otherwise(marked)
+
+
+def unmarked(cell: pl.Expr) -> pl.Expr:
+    """A cell without the apostrophe that `write_csv` puts before a formula."""
+    return cell.str.replace_all(f"{_CELL_START}'{_FORMULA}", "${1}${2}")
+
+
+def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
+    """Writes a frame, or the chunks of one. Lists are joined by `|`; times are in UTC."""
+    try:
+        with Path(path).open("wb") as file:
+            for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
+                frame.with_columns(
+                    pl.col(pl.List(pl.String)).list.join("|"),
+                    pl.selectors.categorical().cast(pl.String),
+                ).with_columns(_as_text(pl.col(pl.String))).write_csv(
+                    file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
+                )
+    except OSError as error:
+        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from None
