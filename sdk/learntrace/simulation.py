@@ -31,14 +31,14 @@ class SimulatedResponse(NamedTuple):
 class Population:
     """How students and questions vary. Spreads are standard deviations, in logits."""
 
-    first_try: float = 0.2
-    ability_spread: float = 0.8
-    knack_spread: float = 1.0
+    first_try: float = 0.6
+    ability_spread: float = 1.0
+    knack_spread: float = 0.8
     skill_spread: float = 0.6
-    question_spread: float = 0.8
-    spell_spread: float = 0.8
-    spell_answers: float = 5.0
-    learning_per_answer: float = 0.15
+    question_spread: float = 0.7
+    spell_spread: float = 1.0
+    spell_answers: float = 10.0
+    learning_per_answer: float = 0.12
     most_learning: float = 2.5
     half_life_days: float = 30.0
     answers_per_skill_visit: float = 6.0

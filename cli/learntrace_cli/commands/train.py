@@ -1,0 +1,136 @@
+"""`learntrace train`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from learntrace.errors import InvalidInputError
+from learntrace.formats.options import ReadOptions
+from learntrace_cli.file_options import with_file_options
+from learntrace_cli.options import Database, Json, Tenant, err, out
+from learntrace_training.evaluation.protocol_names import Protocol
+
+if TYPE_CHECKING:
+    from learntrace_training.text import QuestionTexts
+
+app = typer.Typer()
+
+DEFAULT_OUT = Path("model.bundle")
+
+
+def _setting(help_text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help_text, rich_help_panel="Settings", **more)
+
+
+@app.command()
+@with_file_options
+def train(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Responses. Without a file: the database's.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(help="Such as default, dynemb, dkt, sakt or semkt.")
+    ] = "default",
+    bundle: Annotated[
+        Path | None,
+        typer.Option("--out", help=f"Where to write it. Without --activate: {DEFAULT_OUT}."),
+    ] = None,
+    activate: Annotated[
+        bool, typer.Option("--activate", help="Activate it if it beats the active model.")
+    ] = False,
+    questions: Annotated[Path | None, typer.Option(help="A file with the questions' text.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="The sentence-transformers model that embeds that text.")
+    ] = None,
+    protocol: Annotated[
+        Protocol, typer.Option(help="most-recent leaves out the responses that it scores.")
+    ] = Protocol.NEW_USER,
+    seed: Annotated[int | None, _setting("The same seed gives the same model.")] = None,
+    epochs: Annotated[int | None, _setting("At most so many passes over the data.")] = None,
+    form: Annotated[str | None, _setting("DynEmb's form: concat or question.")] = None,
+    cell: Annotated[str | None, _setting("DynEmb's cell: lstm, gru, rnn or attention.")] = None,
+    more: Annotated[
+        list[str] | None, _setting("Any other setting. Repeatable.", "--set", metavar="NAME=VALUE")
+    ] = None,
+    database: Database = None,
+    tenant: Tenant = "default",
+    as_json: Json = False,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Train a model, and write it as a bundle or activate it."""
+    from learntrace.formats import read_history
+    from learntrace.model.bundle import Bundle
+    from learntrace.tracer import Tracer
+    from learntrace_training import lifecycle, training
+    from learntrace_training.evaluation.outputs import check_destinations
+    from learntrace_training.evaluation.protocols import training_rows
+
+    if activate and (files or protocol is not Protocol.NEW_USER):
+        raise InvalidInputError(
+            "--activate trains on the database, and takes no file or protocol. Import the file "
+            "first, or train with --out and then run `learntrace models activate`."
+        )
+    destination = bundle or (None if activate else DEFAULT_OUT)
+    check_destinations([destination], sources=[*(files or ()), *filter(None, [questions])])
+    named = {"seed": seed, "epochs": epochs, "form": form, "cell": cell}
+    settings = _pairs(more or []) | {
+        name: value for name, value in named.items() if value is not None
+    }
+    training.check_settings(model, settings)
+    texts = _texts(questions, encoder)
+
+    def fit(history: Any) -> Bundle:
+        return training.train(history, model, settings, texts=texts, say=err.print).bundle
+
+    report: dict[str, Any] = {}
+    if files:
+        trained: Bundle | None = fit(training_rows(read_history(files, options), protocol))
+    else:
+        with Tracer.open(database) as tracer:
+            if activate:
+                decision = lifecycle.improve(tracer, tenant, fit)
+                trained, report = decision.candidate, decision.as_json()
+            else:
+                history = lifecycle.read_log(tracer, tenant)
+                trained = lifecycle.fit_on_log(fit, training_rows(history, protocol))
+    if trained:
+        report["validation"] = trained.manifest.metrics
+    if trained and destination:
+        training.write_bundle(trained, destination)
+        report["bundle"] = str(destination)
+    out.print(json.dumps(report) if as_json else _as_text(report))
+
+
+def _pairs(settings: list[str]) -> dict[str, object]:
+    pairs = [setting.partition("=") for setting in settings]
+    if not all(sign for _, sign, _ in pairs):
+        raise InvalidInputError("--set takes NAME=VALUE, such as --set width=64")
+    return {name.replace("-", "_"): value for name, _, value in pairs}
+
+
+def _texts(questions: Path | None, encoder: str | None) -> "QuestionTexts | None":
+    from learntrace.formats import read_questions
+    from learntrace_training.text import DEFAULT_ENCODER, embed_questions
+
+    if encoder and not questions:
+        raise InvalidInputError("--encoder needs text to embed. Give --questions FILE too.")
+    return (
+        embed_questions(read_questions(questions), encoder or DEFAULT_ENCODER)
+        if questions
+        else None
+    )
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    lines = []
+    if "validation" in report:
+        figures = (f"{name} {value:.3f}" for name, value in report["validation"].items())
+        lines.append(f"On the validation students: {', '.join(figures)}")
+    if "bundle" in report:
+        lines.append(f"Wrote {report['bundle']}")
+    if "reason" in report:
+        lines.append(report["reason"])
+    return "\n".join(lines)

@@ -1,0 +1,143 @@
+"""From a history frame to a trained model and its bundle."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+
+from learntrace.errors import ConfigurationError, InvalidInputError
+from learntrace.model.bundle import Bundle, Floats
+from learntrace_training.batches import Batches
+from learntrace_training.dataset import FOLDS, Catalog, Dataset
+from learntrace_training.difficulty import Facts
+from learntrace_training.evaluation.metrics import measure
+from learntrace_training.export import export
+from learntrace_training.graphs import with_fallback
+from learntrace_training.loop import Epoch, fit
+from learntrace_training.models import find_model
+from learntrace_training.network import Context, Network
+from learntrace_training.replay import fit_dynamics, replay
+from learntrace_training.settings import Settings
+from learntrace_training.text import QuestionTexts
+from learntrace_training.tracker import Tracker
+
+DEFAULT_MODEL = "default"
+LEAST_STUDENTS, LEAST_RESPONSES = 3, 30
+CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    epochs: list[Epoch]
+    network: Network
+    tracker: Tracker
+    facts: Facts
+    catalog: Catalog
+    settings: Settings
+
+    def predict(self, history: pl.DataFrame) -> Floats:
+        """The torch model's probability for each row, from that student's earlier rows."""
+        data = Dataset.encode(history, self.catalog)
+        clues = replay(self.tracker, data, self.facts, np.full_like(data.fold, FOLDS))
+        batches = Batches(data, clues, self.settings.span, CPU)
+        logits = batches.logits(self.network, np.arange(len(data.lengths)))
+        familiar = batches.question + batches.skills.sum(1)
+        probability = with_fallback(logits, clues[:, 0], familiar).numpy()
+        return probability[np.argsort(data.source_row)]
+
+
+def train(
+    history: pl.DataFrame,
+    model: str = DEFAULT_MODEL,
+    settings: Mapping[str, object] | None = None,
+    *,
+    texts: QuestionTexts | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Trained:
+    """Trains on nine tenths of the students, and stops early on the rest."""
+    network_type = find_model(model)
+    chosen = check_settings(model, settings or {})
+    device = _device(chosen)
+    if texts and not network_type.reads_texts:
+        raise InvalidInputError(f"The {model} model reads no text. Leave out --questions.")
+    students = history["student_id"].n_unique()
+    if students < LEAST_STUDENTS or len(history) < LEAST_RESPONSES:
+        raise InvalidInputError(
+            f"Too little data to train on: {len(history)} responses of {students} students. "
+            f"It takes at least {LEAST_RESPONSES} responses of {LEAST_STUDENTS} students."
+        )
+
+    say(f"Training {model} on {len(history):,} responses of {students:,} students ({device.type})")
+    catalog = Catalog.of(history) if network_type.knows_ids else Catalog()
+    data = Dataset.encode(history, catalog, chosen.seed)
+    facts = network_type.tracker_type.facts(data)
+    tracker = network_type.tracker_type(fit_dynamics(data, facts))
+    obscured = data.obscured(chosen.obscured, np.random.default_rng(chosen.seed))
+    clues = replay(tracker, obscured, facts, data.fold)
+    torch.manual_seed(chosen.seed)
+    network = network_type(Context(data, clues, texts, say), chosen).to(device)
+    batches = Batches(obscured, clues, chosen.span, device)
+    epochs = fit(network, batches, chosen, say)
+
+    logits = batches.logits(network, np.flatnonzero(data.student_fold == 0))
+    extras = {"question_counts.npy": _question_counts(data), **network.extras()}
+    bundle = export(
+        tracker,
+        network.to(CPU),
+        facts,
+        extras,
+        architecture=model,
+        questions=catalog.questions,
+        skills=catalog.skills,
+        question_skills=catalog.question_skills,
+        trained_until=history["occurred_at"].max() if network_type.knows_ids else None,
+        metrics=_metrics(data.score[~data.training], logits[~data.training].sigmoid().numpy()),
+        training={
+            "responses": len(history),
+            "students": students,
+            "passes": len(epochs),
+            "settings": chosen.model_dump(mode="json"),
+            "dynamics": tracker.dynamics._asdict(),
+        },
+    )
+    return Trained(bundle, epochs, network, tracker, facts, catalog, chosen)
+
+
+def check_settings(model: str, settings: Mapping[str, object]) -> Settings:
+    return find_model(model).settings_type.parse(settings)
+
+
+def write_bundle(bundle: Bundle, path: Path) -> None:
+    """An earlier file at `path` stays whole until the new one is."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        partial.write_bytes(bundle.to_bytes())
+        partial.replace(path)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _device(settings: Settings) -> torch.device:
+    if settings.device == "cpu":
+        return CPU
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if settings.device == "cuda":
+        raise ConfigurationError("torch finds no GPU here. Leave the device setting out.")
+    return CPU
+
+
+def _metrics(scores: Floats, probabilities: Floats) -> dict[str, float]:
+    measured = measure(scores, probabilities)
+    return {name: value for name, value in measured.items() if value is not None}
+
+
+def _question_counts(data: Dataset) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.bincount(data.steps.question, minlength=data.question_count)[1:])
+    return buffer.getvalue()
