@@ -45,6 +45,10 @@ class QuestionTexts:
         rows = [self.embedded.get(question, {}).get(field, missing) for question in question_ids]
         return np.array(rows, np.float32).reshape(len(rows), self.width)
 
+    def features(self, question_ids: Sequence[str]) -> Floats:
+        """The vectors of all the fields, side by side."""
+        return np.concatenate([self.vectors(question_ids, field) for field in FIELDS], 1)
+
 
 def embed_questions(questions: pl.DataFrame, encoder: str = DEFAULT_ENCODER) -> QuestionTexts:
     """`encoder` names a sentence-transformers model, on the Hugging Face hub or in a folder."""
