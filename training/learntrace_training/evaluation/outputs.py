@@ -1,0 +1,40 @@
+"""The files that an evaluation writes."""
+
+from pathlib import Path
+
+import polars as pl
+
+from learntrace.errors import InvalidInputError
+from learntrace.formats import write_csv
+from learntrace.model.bundle import Bundle
+from learntrace_training.evaluation.summary import Evaluation
+
+
+def check_destinations(destinations: list[Path | None], sources: list[Path]) -> None:
+    """Refuses before the work starts, and before an input is overwritten."""
+    taken = {source.resolve() for source in sources}
+    for path in filter(None, destinations):
+        if path.resolve() in taken:
+            raise InvalidInputError(f"This command already uses {path}. Name another output file.")
+        if not path.parent.is_dir():
+            raise InvalidInputError(f"Cannot write {path}: create the folder {path.parent} first.")
+        taken.add(path.resolve())
+
+
+def write_predictions(evaluation: Evaluation, path: Path) -> None:
+    rows = evaluation.predictions
+    score = pl.col("score")
+    correct = score.cast(pl.Int8) if rows["score"].is_in([0.0, 1.0]).all() else score
+    write_csv(
+        rows.select("student_id", "question_id", correct.alias("correct"), "probability"), path
+    )
+
+
+def write_report(evaluation: Evaluation, content: bytes, file_name: str, path: Path) -> None:
+    from learntrace_training.evaluation.report import render  # matplotlib is slow to import
+
+    page = render(evaluation, Bundle.from_bytes(content), file_name)
+    try:
+        path.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from None
