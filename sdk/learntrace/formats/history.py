@@ -1,27 +1,64 @@
 """Files as one frame of responses, for training and evaluation."""
 
-from collections.abc import Iterable
-from os import PathLike
+import logging
+from contextlib import closing
 
 import polars as pl
 
+from learntrace.errors import InvalidInputError
+from learntrace.formats.logs import NO_TARGET, Corrections
 from learntrace.formats.options import ReadOptions
+from learntrace.formats.reading import Paths, Reading
+from learntrace.formats.report import Outcome
+from learntrace.formats.rows import RESPONSE
+
+_log = logging.getLogger(__name__)
 
 
-def read_history(
-    paths: str | PathLike[str] | Iterable[str | PathLike[str]], options: ReadOptions | None = None
-) -> pl.DataFrame:
-    files = [paths] if isinstance(paths, str | PathLike) else list(paths)
-    rows = pl.concat([pl.read_csv(str(file), infer_schema=False) for file in files])
-    time = pl.col("timestamp") if "timestamp" in rows.columns else pl.lit(None, pl.String)
-    rows = rows.select(
-        "student_id",
-        "question_id",
-        score=pl.col("correct").cast(pl.Float64),
-        skills=pl.col("skills").str.split("|").fill_null([]).list.unique().list.sort(),
-        occurred_at=time.str.to_datetime("%+", time_unit="us", time_zone="UTC"),
-        duration_s=pl.lit(None, pl.Float64),
-        hints=pl.lit(None, pl.Int64),
+def read_history(paths: Paths, options: ReadOptions | None = None) -> pl.DataFrame:
+    """The responses that importing these files would leave, a row for each.
+
+    The columns are student_id, question_id, score, skills, occurred_at, duration_s, hints and
+    `row`, which rises through the files. Rows stand in that order, except that a student's rows
+    swap places to stand in the order of folding. Rows that were left out are logged.
+    """
+    with closing(Reading(options)) as reading:
+        reading.read(paths)
+        groups = list(reading.answers())
+    report = reading.report
+    history = _corrected(pl.concat(groups), reading.corrections) if groups else pl.DataFrame()
+    if history.is_empty():
+        raise InvalidInputError("\n".join(["no graded answer was found", *report.describe()]))
+    _log.log(logging.WARNING if report.problems else logging.INFO, "\n".join(report.describe()))
+    return history.sort(pl.col("row").sort().over("student_id")).select(*RESPONSE, "row")
+
+
+def _corrected(history: pl.DataFrame, corrections: Corrections) -> pl.DataFrame:
+    if corrections.rescores:
+        history = _rescored(history, corrections)
+    return history.filter(
+        ~(pl.col("statement") & pl.col("event_id").is_in(list(corrections.voids)))
     )
-    order = pl.col("row").sort_by("occurred_at", maintain_order=True).over("student_id")
-    return rows.with_row_index("row").select(pl.exclude("row").gather(order))
+
+
+def _rescored(history: pl.DataFrame, corrections: Corrections) -> pl.DataFrame:
+    pair = ["student_id", "question_id"]
+    schema = {name: RESPONSE[name] for name in (*pair, "score", "occurred_at")}
+    rescores = pl.DataFrame(
+        [rescore for rescore, _, _ in corrections.rescores], schema, orient="row"
+    )
+    targets = (
+        history.select(*pair, "occurred_at", "row")
+        .drop_nulls()
+        .sort("occurred_at", maintain_order=True)
+    )
+    matched = (
+        rescores.with_row_index()
+        .sort("occurred_at", maintain_order=True)
+        .join_asof(targets, on="occurred_at", by=pair, check_sortedness=False)
+    )
+    for index in matched.filter(pl.col("row").is_null())["index"]:
+        _, report, line = corrections.rescores[index]
+        report.add(Outcome.SKIPPED, NO_TARGET, [line])
+    latest = matched.drop_nulls("row").unique("row", keep="last")
+    return history.update(latest.select("row", "score"), on="row", maintain_order="left")

@@ -1,29 +1,150 @@
-"""Question files."""
+"""Question files: skills, whether a question is retired, and its texts."""
 
+import logging
+from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 
 import polars as pl
 
+from learntrace import fields
+from learntrace.errors import InvalidInputError
+from learntrace.formats.files import File
 from learntrace.formats.options import ReadOptions
+from learntrace.formats.plain import QUESTION_NAMES, SKILL_NAMES
+from learntrace.formats.reading import naming
+from learntrace.formats.report import FileReport, Report
+from learntrace.formats.rows import RAGGED, SKILL_RULES, id_rules, refuse, sifted
+from learntrace.formats.tables import cells
+from learntrace.formats.tables.opening import open_table
+from learntrace.formats.tables.table import Table, Vocabulary, simplified
+from learntrace.formats.writing import as_json
 
-TEXTS = (
-    "text",
-    "choices",
-    "answer",
-    "skill_text",
-    "skill_description",
-    "explanation",
-    "hint",
-    "misconception",
+_log = logging.getLogger(__name__)
+
+_TEXTS = {
+    "text": "text question_text prompt stem body question",
+    "choices": "choices options",
+    "answer": "answer correct_answer",
+    "skill_text": "skill_text skill_name construct_name",
+    "skill_description": "skill_description subject_name",
+    "explanation": "explanation solution",
+    "hint": "hint",
+    "misconception": "misconception misconceptions misconception_text misconception_name",
+}
+FIELDS = Vocabulary(
+    {
+        "question": QUESTION_NAMES.replace(" question ", " id question "),
+        "skills": f"{SKILL_NAMES} construct_id",
+        "retired": "retired is_retired",
+        **_TEXTS,
+    }
 )
+_EEDI_MAPPING = Vocabulary({"id": "misconception_id", "name": "misconception_name"})
 
 
 def read_questions(path: str | PathLike[str], options: ReadOptions | None = None) -> pl.DataFrame:
-    rows = pl.read_csv(str(path), infer_schema=False)
-    absent = [name for name in ("skills", "retired", *TEXTS) if name not in rows.columns]
-    return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent).select(
-        "question_id",
-        pl.col("skills").str.split("|").fill_null([]),
-        pl.col("retired").is_in(["1", "true"]),
-        *TEXTS,
+    """A row for each question: question_id, skills, retired, text, choices, answer, skill_text,
+    skill_description, explanation, hint and misconception. What the file lacks is null, or for
+    skills, empty. A question that has several rows gets the skills of all.
+    """
+    report = Report()
+    questions = read_reporting(path, options or ReadOptions(), report)
+    if report.problems:
+        _log.warning("\n".join(report.describe()))
+    return questions
+
+
+def read_reporting(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl.DataFrame:
+    file_report = FileReport(report, str(path))
+    # `--column` and `--sheet` describe the file of answers, except for fields that only occur here.
+    chosen = {field: name for field, name in options.columns.items() if field in FIELDS.names}
+    with naming(path):
+        table = _open(Path(path), FIELDS, chosen, options, file_report)
+        chosen = {f: name for f, name in chosen.items() if f in FIELDS.find(table.header, chosen)}
+        columns = FIELDS.require(table.header, chosen, "question")
+        if columns.get("text") == columns["question"]:
+            del columns["text"]
+        lettered = _lettered(table.header)
+        chunks = list(table.chunks(columns | lettered))
+        if not chunks:
+            raise InvalidInputError("it has no questions")
+        rows = FIELDS.completed(pl.concat(chunks))
+        cells.require_decoded(rows, *columns, *lettered)
+        if lettered:
+            rows = _with_eedi_texts(rows, _misconceptions(Path(path), options, file_report))
+        questions = _merged(rows, options, file_report)
+    report.taken += questions.height
+    return questions
+
+
+def _open(
+    path: Path, wanted: Vocabulary, chosen: dict[str, str], options: ReadOptions, report: FileReport
+) -> Table:
+    def rank(header: Sequence[str]) -> int:
+        return len(set(wanted.find(header, chosen).values()))
+
+    return open_table(File(path, options.encoding), rank, options, report)
+
+
+def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.DataFrame:
+    rows = rows.with_columns(
+        skills=cells.skills_of(rows, "skills", options.skill_separator),
+        flag=cells.converted(rows, "retired", cells.truth, pl.Float64()),
+    )
+    rows = sifted(
+        rows,
+        report,
+        RAGGED,
+        refuse("no question", pl.col("question").is_null()),
+        *id_rules("question", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        refuse(
+            "retired is neither yes nor no",
+            ~cells.missing("retired") & ~pl.col("flag").is_in([0.0, 1.0]).fill_null(False),
+        ),
+    ).filter(~pl.col("dropped"))
+    questions = rows.group_by(question_id="question", maintain_order=True).agg(
+        pl.col("line").first(),
+        pl.col("skills").explode().drop_nulls().unique().sort(),
+        pl.col("flag").drop_nulls().last().cast(pl.Boolean).alias("retired"),
+        pl.col(_TEXTS).drop_nulls().last(),
+    )
+    return (
+        sifted(questions, report, *SKILL_RULES).filter(~pl.col("dropped")).drop("line", "dropped")
+    )
+
+
+def _lettered(header: Sequence[str]) -> dict[str, int]:
+    """Eedi gives each choice a column for its text, and one for its misconception's id."""
+    names = [simplified(name) for name in header]
+    wanted = [
+        name for letter in "abcd" for name in (f"answer{letter}text", f"misconception{letter}id")
+    ]
+    return {name: names.index(name) for name in wanted} if set(wanted) <= set(names) else {}
+
+
+def _misconceptions(questions: Path, options: ReadOptions, report: FileReport) -> dict[str, str]:
+    """Eedi names its misconceptions in a second file, beside the questions."""
+    for path in sorted(questions.parent.glob("*misconception_mapping.csv")):
+        with naming(path.name):
+            table = _open(path, _EEDI_MAPPING, {}, options, report)
+            chunks = table.chunks(_EEDI_MAPPING.require(table.header, {}, "id", "name"))
+            return {key: name for rows in chunks for key, name in rows.select("id", "name").rows()}
+    return {}
+
+
+def _with_eedi_texts(rows: pl.DataFrame, misconceptions: dict[str, str]) -> pl.DataFrame:
+    choices = pl.concat_list(pl.col(r"^answer.text$"))
+    ids = pl.concat_list(pl.col(r"^misconception.id$").str.strip_suffix(".0"))
+    names = ids.list.eval(
+        pl.element().replace_strict(misconceptions, default=None, return_dtype=pl.String)
+    )
+    place = pl.col("answer").replace_strict(list("ABCD"), range(4), default=None)
+    return rows.with_columns(
+        choices=as_json(choices),
+        answer=choices.list.get(place, null_on_oob=True),
+        misconception=names.list.drop_nulls()
+        .list.unique(maintain_order=True)
+        .list.join("; ")
+        .replace("", None),
     )

@@ -24,13 +24,24 @@ def unmarked(cell: pl.Expr) -> pl.Expr:
     return cell.str.replace_all(f"{_CELL_START}'{_FORMULA}", "${1}${2}")
 
 
+def as_json(names: pl.Expr) -> pl.Expr:
+    return pl.struct(v=names).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+
+
+def _joined(column: str) -> pl.Expr:
+    """A list joined by `|`, or as JSON where that would not read back the same."""
+    names = pl.col(column)
+    unclear = names.list.join("").str.contains(r"\||^\[")
+    return pl.when(unclear).then(as_json(names)).otherwise(names.list.join("|")).alias(column)
+
+
 def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
     """Writes a frame, or the chunks of one. Lists are joined by `|`; times are in UTC."""
     try:
         with Path(path).open("wb") as file:
             for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
                 frame.with_columns(
-                    pl.col(pl.List(pl.String)).list.join("|"),
+                    *map(_joined, frame.select(pl.col(pl.List(pl.String))).columns),
                     pl.selectors.categorical().cast(pl.String),
                 ).with_columns(_as_text(pl.col(pl.String))).write_csv(
                     file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"

@@ -1,0 +1,68 @@
+"""ASSISTments' research exports, which repeat an answer for each of its skills."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from learntrace.formats.options import ReadOptions
+from learntrace.formats.records import UNGRADED
+from learntrace.formats.report import FileReport
+from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, refuse, sifted, skip
+from learntrace.formats.tables import cells
+from learntrace.formats.tables.cells import converted, missing
+from learntrace.formats.tables.table import Table, Vocabulary
+from learntrace.formats.tables.times import TimeReader
+
+FIELDS = Vocabulary(
+    {
+        "order": "order_id problem_log_id",
+        "student": "user_id",
+        "question": "problem_id",
+        "correct": "correct",
+        "original": "original",
+        "skills": "skill_id list_skill_ids skill_name skill",
+        "time": "start_time",
+        "duration_ms": "ms_first_response",
+        "hints": "hint_count",
+    }
+)
+_NEEDED = ("order", "student", "question", "correct")
+
+
+def recognises(header: Sequence[str]) -> bool:
+    return FIELDS.find(header, {}).keys() >= set(_NEEDED)
+
+
+def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.DataFrame]:
+    columns = FIELDS.require(table.header, options.columns, *_NEEDED)
+    report.note("an ASSISTments export")
+    times = TimeReader(table, [columns["time"]] if "time" in columns else [], options, report)
+    for rows in table.chunks(columns):
+        # The collapsed releases join skill ids as 1_13 or 1;13.
+        joined = pl.col("skills").str.contains(r"^[0-9_;]+$")
+        split = pl.col("skills").str.replace_all("[_;]", options.skill_separator)
+        rows = FIELDS.completed(rows).with_columns(
+            skills=pl.when(joined).then(split).otherwise("skills")
+        )
+        order = pl.col("order").str.to_integer(strict=False)
+        rows = rows.with_columns(
+            *times.read(rows, "time"),
+            student_id="student",
+            question_id="question",
+            score=converted(rows, "correct", cells.truth, pl.Float64()),
+            scaffold=converted(rows, "original", cells.truth, pl.Float64()) == 0,
+            skills=cells.skills_of(rows, "skills", options.skill_separator),
+            duration_s=pl.col("duration_ms").cast(pl.Float64, strict=False) / 1000,
+            hints=pl.col("hints").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
+            position=order,
+            event_id="assistments:" + order.cast(pl.String),
+        )
+        yield sifted(
+            rows,
+            report,
+            RAGGED,
+            skip("a scaffolding step, not an original problem", pl.col("scaffold")),
+            skip(UNGRADED, missing("correct")),
+            refuse("the order id is no whole number", pl.col("position").is_null()),
+            UNREADABLE_TIME,
+        )

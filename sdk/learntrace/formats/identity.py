@@ -1,0 +1,76 @@
+"""Gives each answer its event id, and makes one answer of the rows that share an id."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from learntrace.formats.ids import digest
+from learntrace.formats.report import FileReport
+from learntrace.formats.rows import SKILL_RULES, Rule, refuse, sifted, skip
+
+CLASH = (
+    "an earlier answer has its identity but other content; "
+    "if these rows have no time and are new attempts, import them with --source NAME"
+)
+
+_ANSWER = ("student_id", "event_id")
+
+
+def identified(rows: pl.DataFrame, source: str | None) -> pl.DataFrame:
+    """Fills in `event_id`, and adds `regradable`. Needs all the rows of its students.
+
+    An answer is the student's nth to its question within its `attempt`, which is mostly its time.
+    Rows that have none are placed by the student's first question in the file instead: a longer
+    export starts as the shorter one did, and other data seldom does. The mark is left out.
+    """
+    unnamed = pl.col("event_id").is_null()
+    rows = rows.with_columns(
+        regradable=~pl.col("statement") & (~unnamed | pl.col("attempt").is_not_null())
+    )
+    if rows["event_id"].has_nulls():
+        start = (
+            pl.lit(source) if source else pl.col("question_id").first().over("file", "student_id")
+        )
+        rows = rows.with_columns(pl.col("attempt").fill_null("from " + start))
+        nth = pl.int_range(pl.len()).over("file", "student_id", "question_id", "attempt")
+        keys = rows.select(pl.concat_str("question_id", "attempt", nth, separator="\n")).to_series()
+        derived = pl.Series(list(map(digest, keys.to_list())), dtype=pl.String)
+        rows = rows.with_columns(pl.col("event_id").fill_null(derived))
+    return rows.filter(~pl.col("dropped"))
+
+
+def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:
+    """The first row of each answer, with the skills of all, and the last mark if it may change."""
+    if rows.select(pl.struct(_ANSWER).hash().n_unique()).item() == rows.height:
+        return rows
+
+    def differs(column: str) -> pl.Expr:
+        return pl.col(column).ne_missing(pl.col(column).first().over(_ANSWER))
+
+    rows = rows.with_columns(
+        repeat=~pl.struct(_ANSWER).is_first_distinct(),
+        clash=differs("question_id") | (differs("score") & ~pl.col("regradable")),
+    )
+    rows = _sifted(
+        rows,
+        reports,
+        refuse(CLASH, pl.col("clash")),
+        skip(
+            "the same answer as an earlier row, which takes its skills and mark", pl.col("repeat")
+        ),
+    )
+    answers = (
+        rows.filter(~pl.col("clash"))
+        .group_by(_ANSWER, maintain_order=True)
+        .agg(
+            pl.exclude("score", "skills", "repeat", "clash").first(),
+            pl.col("score").last(),
+            pl.col("skills").explode().drop_nulls().unique().sort(),
+        )
+    )
+    return _sifted(answers, reports, *SKILL_RULES).filter(~pl.col("dropped"))
+
+
+def _sifted(rows: pl.DataFrame, reports: Sequence[FileReport], *rules: Rule) -> pl.DataFrame:
+    parts = rows.partition_by("file")
+    return pl.concat(sifted(part, reports[part["file"][0]], *rules) for part in parts)

@@ -1,0 +1,81 @@
+"""The one reader behind `import`, `train` and `evaluate`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from learntrace.errors import InvalidInputError
+from learntrace.formats import assistments, datashop, moodle, plain
+from learntrace.formats.files import File
+from learntrace.formats.identity import identified, merged
+from learntrace.formats.logs import Corrections, open_log
+from learntrace.formats.options import ReadOptions
+from learntrace.formats.report import FileReport, Report
+from learntrace.formats.rows import checked
+from learntrace.formats.staging import Staging
+from learntrace.formats.tables.opening import is_json, open_table
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+_EXPORTS = (assistments, datashop, moodle)
+_SURE = 3
+
+
+@contextmanager
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Puts the file's name before any complaint about it."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+
+
+class Reading:
+    """Reads files to their end before it gives any answer, so an unclear file stores nothing."""
+
+    def __init__(self, options: ReadOptions | None = None) -> None:
+        self.options = options or ReadOptions()
+        self.report = Report()
+        self.corrections = Corrections()
+        self.files: list[FileReport] = []
+        self.rows_read = 0
+        self._staging = Staging()
+
+    def read(self, paths: Paths, progress: Callable[[int], None] = lambda rows: None) -> None:
+        for path in [paths] if isinstance(paths, str | PathLike) else paths:
+            report = FileReport(self.report, str(path))
+            with naming(path):
+                for chunk in self._chunks(File(Path(path), self.options.encoding), report):
+                    rows = checked(chunk, report).with_columns(
+                        file=len(self.files), row=pl.int_range(pl.len()) + self.rows_read
+                    )
+                    self._staging.add(rows)
+                    self.rows_read += rows.height
+                    progress(rows.height)
+            self.files.append(report)
+
+    def answers(self) -> Iterator[pl.DataFrame]:
+        """Frames that each hold all the answers of their students, in the order of folding."""
+        for rows in self._staging.groups():
+            answers = merged(identified(rows, self.options.source), self.files)
+            self.report.taken += answers.height
+            yield answers.sort("student_id", "occurred_at", "position", "row")
+
+    def close(self) -> None:
+        self._staging.close()
+
+    def _chunks(self, file: File, report: FileReport) -> Iterator[pl.DataFrame]:
+        if is_json(file) and (log := open_log(file, self.options, report, self.corrections)):
+            return log
+        table = open_table(file, self._rank, self.options, report)
+        adapter = next((export for export in _EXPORTS if export.recognises(table.header)), plain)
+        chunks: Iterator[pl.DataFrame] = adapter.read(table, self.options, report)
+        return chunks
+
+    def _rank(self, header: Sequence[str]) -> int:
+        if any(export.recognises(header) for export in _EXPORTS):
+            return _SURE if sum(map(bool, header)) > 3 else 0
+        return plain.rank(header, self.options)

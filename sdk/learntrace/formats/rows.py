@@ -1,0 +1,120 @@
+"""The one shape that every adapter gives its answers, and the checks that all of them pass."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from learntrace import fields
+from learntrace.formats.records import BAD_YEAR, MAX_DURATION_S
+from learntrace.formats.report import FileReport, Outcome
+from learntrace.formats.tables.cells import missing, require_decoded
+
+RESPONSE = pl.Schema(
+    {
+        "student_id": pl.String(),
+        "question_id": pl.String(),
+        "score": pl.Float64(),
+        "skills": pl.List(pl.String),
+        "occurred_at": pl.Datetime("us", "UTC"),
+        "duration_s": pl.Float64(),
+        "hints": pl.Int64(),
+    }
+)
+_ROW = pl.Schema(
+    {
+        **RESPONSE,
+        "line": pl.Int64(),
+        # The source's own id for the answer. Rows that share it are one answer.
+        "event_id": pl.String(),
+        # Without such an id: what marks the attempt. Rows that share it are repeated attempts.
+        "attempt": pl.String(),
+        # Orders answers whose times tie, before the order of the rows does.
+        "position": pl.Int64(),
+        # An xAPI statement, which may be voided but never changed.
+        "statement": pl.Boolean(),
+        # A skipped or refused row keeps its place, so that mending it moves no other row's id.
+        "dropped": pl.Boolean(),
+    }
+)
+
+MAX_HINTS = 10_000
+
+
+class Rule(NamedTuple):
+    outcome: Outcome
+    reason: str
+    applies: pl.Expr
+
+
+def skip(reason: str, applies: pl.Expr) -> Rule:
+    return Rule(Outcome.SKIPPED, reason, applies)
+
+
+def refuse(reason: str, applies: pl.Expr) -> Rule:
+    return Rule(Outcome.REFUSED, reason, applies)
+
+
+def amend(reason: str, applies: pl.Expr) -> Rule:
+    return Rule(Outcome.AMENDED, reason, applies)
+
+
+RAGGED = refuse(
+    "more cells than the header has; quote cells that hold the separator", pl.col("ragged")
+)
+UNREADABLE_TIME = refuse(
+    "the time cannot be read; write it like 2024-01-31T09:30:00+01:00",
+    pl.col("occurred_at").is_null() & ~missing("time"),
+)
+SKILL_RULES = (
+    refuse(f"over {fields.MAX_SKILLS} skills", pl.col("skills").list.len() > fields.MAX_SKILLS),
+    refuse("a skill holds a NUL", pl.col("skills").list.join("").str.contains("\0")),
+)
+
+
+def id_rules(column: str, name: str, limit: int) -> list[Rule]:
+    return [
+        refuse(f"the {name} is over {limit} characters", pl.col(column).str.len_chars() > limit),
+        refuse(f"the {name} holds a NUL", pl.col(column).str.contains("\0", literal=True)),
+    ]
+
+
+def sifted(rows: pl.DataFrame, report: FileReport, *rules: Rule) -> pl.DataFrame:
+    """Reports each row under the first rule that drops it, and sets `dropped`."""
+    dropped = rows.get_column("dropped", default=pl.repeat(False, rows.height, eager=True))
+    verdicts = rows.select(rule.applies.alias(str(index)) for index, rule in enumerate(rules))
+    for rule, verdict in zip(rules, verdicts, strict=True):
+        if verdict.any() and (hit := verdict.fill_null(False) & ~dropped).any():
+            report.add(rule.outcome, rule.reason, rows["line"].filter(hit).to_list())
+            if rule.outcome is not Outcome.AMENDED:
+                dropped |= hit
+    return rows.with_columns(dropped=dropped)
+
+
+def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
+    """An adapter's rows in the common shape, held to the limits in `learntrace.fields`."""
+    rows = rows.select(
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
+        for name, kind in _ROW.items()
+    ).with_columns(pl.col("skills").fill_null([]), pl.col(pl.Boolean).fill_null(False))
+    require_decoded(rows.filter(~pl.col("dropped")), "student_id", "question_id")
+    usable_duration = pl.col("duration_s").is_between(0, MAX_DURATION_S)
+    usable_hints = pl.col("hints").is_between(0, MAX_HINTS)
+    in_time = pl.col("occurred_at").is_between(fields.EARLIEST, fields.LATEST, closed="left")
+    rows = sifted(
+        rows,
+        report,
+        refuse("no student", pl.col("student_id").is_null()),
+        refuse("no question", pl.col("question_id").is_null()),
+        *id_rules("student_id", "student id", fields.MAX_ID_LENGTH),
+        *id_rules("question_id", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *id_rules("event_id", "event id", fields.MAX_ID_LENGTH),
+        refuse("the mark cannot be read", pl.col("score").is_null()),
+        refuse("the mark is below 0 or above full marks", ~pl.col("score").is_between(0, 1)),
+        refuse(BAD_YEAR, ~in_time),
+        *SKILL_RULES,
+        amend("taken without its duration, which is out of range", ~usable_duration),
+        amend("taken without its hints, which are out of range", ~usable_hints),
+    )
+    return rows.drop_nulls(["student_id", "question_id"]).with_columns(
+        pl.when(usable_duration).then("duration_s"), pl.when(usable_hints).then("hints")
+    )

@@ -1,0 +1,97 @@
+"""CSV and its kin. The csv module splits them, as it alone tells the line that a row is on."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from learntrace.errors import InvalidInputError
+from learntrace.formats.files import WRONG_ENCODING, File
+from learntrace.formats.tables.table import (
+    CHUNK_ROWS,
+    HEADER_SEARCH_ROWS,
+    Columns,
+    Rank,
+    Table,
+    likeness,
+    tidied,
+)
+from learntrace.formats.writing import unmarked
+
+
+def open_delimited(file: File, rank: Rank) -> Table:
+    head = list(islice(file.lines(), HEADER_SEARCH_ROWS))
+    layouts = [
+        _Layout(file, separator, number, _cells(line, separator))
+        for number, line in enumerate(head, 1)
+        for separator in ",;\t|"
+        if line.strip()
+    ]
+    if not layouts:
+        raise InvalidInputError("it is empty")
+    best = max(layouts, key=lambda layout: likeness(layout.header, rank))
+    if not rank(best.header) and any("\0" in line or "\ufffd" in line for line in head):
+        raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
+    return Table(best.header, best.chunks, semicolons=best.separator == ";")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    with suppress(csv.Error):
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return [cell.strip().lstrip("\ufeff") for cell in row]
+    return []
+
+
+@dataclass(frozen=True)
+class _Layout:
+    file: File
+    separator: str
+    header_line: int
+    header: list[str]
+
+    def chunks(self, columns: Columns) -> Iterator[pl.DataFrame]:
+        rows = self._rows()
+        while chunk := list(islice(rows, CHUNK_ROWS)):
+            places = {"line": -2, "ragged": -1, **columns}
+            frame = pl.DataFrame(
+                {field: [row[place] for row in chunk] for field, place in places.items()},
+                schema={"line": pl.Int64, "ragged": pl.Boolean} | dict.fromkeys(columns, pl.String),
+            )
+            yield tidied(frame, self.header, columns).with_columns(
+                _unprotected(frame[field]) for field in columns
+            )
+
+    def _rows(self) -> Iterator[list[object]]:
+        """Each row's cells, then its line, and whether it has more cells than the header."""
+        lines = islice(self.file.lines(), self.header_line, None)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        width, usual_width = len(self.header), 0
+        line = first = self.header_line + 1
+        row: list[object]
+        try:
+            for row in reader:  # type: ignore[assignment]
+                if any(row):
+                    usual_width = usual_width or len(row)
+                    # Some programs end every row, though not the header, with a separator.
+                    ragged = len(row) > width and (len(row) != usual_width or any(row[width:]))
+                    if len(row) < width:
+                        row += [""] * (width - len(row))
+                    row += line, ragged
+                    yield row
+                line = first + reader.line_num
+        except csv.Error as error:
+            raise InvalidInputError(
+                f'line {line}: a quote (") is stray or not closed, or a cell is too long '
+                f"({error}); mend that line"
+            ) from None
+
+
+def _unprotected(cells: pl.Series) -> pl.Expr:
+    """Without the marks that keep a spreadsheet from reading text as a formula or a number."""
+    cell = pl.col(cells.name)
+    if not cells.str.contains_any(["'", '="']).any():
+        return cell
+    return unmarked(cell.str.replace(r'^="([^"]*)"$', "${1}"))

@@ -1,0 +1,1 @@
+"""xAPI statements as answers and retractions. Nothing here loads polars."""
