@@ -1,5 +1,6 @@
 """Options and consoles that several commands share."""
 
+import json
 from typing import Annotated
 
 import typer
@@ -9,9 +10,14 @@ Database = Annotated[
     str | None,
     typer.Option(help="Database URL. Default: LEARNTRACE_DATABASE_URL, then learntrace.db here."),
 ]
+Kafka = Annotated[str | None, typer.Option(help="Bootstrap servers. Default: LEARNTRACE_KAFKA.")]
 Tenant = Annotated[str, typer.Option(envvar="LEARNTRACE_TENANT", help="The school or subject.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 # Markup is off, so that ids and file names are printed as they are.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))

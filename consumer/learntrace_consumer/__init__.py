@@ -1,0 +1,1 @@
+"""The Kafka worker, the HTTP intake and their metrics."""

@@ -1,0 +1,17 @@
+"""The Alembic environment and revisions of learntrace's tables."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+VERSION_TABLE = "learntrace_alembic_version"
+
+
+def upgrade(connection: Connection) -> None:
+    """Brings the tables up to date, inside the connection's transaction."""
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    command.upgrade(config, "head")

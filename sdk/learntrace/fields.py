@@ -26,10 +26,13 @@ MAX_TENANT_LENGTH = 64
 MAX_ID_LENGTH = 255
 MAX_QUESTION_ID_LENGTH = 512
 MAX_SKILLS = 16
+MAX_PREREQUISITES = 200
 MAX_CONTEXT_BYTES = 4096
 MAX_CONTEXT_DEPTH = 8
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+
+NO_NUL = r"^[^\x00]*$"
 
 IdLike = str | int | UUID
 
@@ -41,9 +44,7 @@ def _id_as_text(value: object) -> object:
 
 
 def _text_of(max_length: int) -> StringConstraints:
-    return StringConstraints(
-        strict=True, min_length=1, max_length=max_length, pattern=r"^[^\x00]*$"
-    )
+    return StringConstraints(strict=True, min_length=1, max_length=max_length, pattern=NO_NUL)
 
 
 def _as_set(skills: tuple[str, ...]) -> tuple[str, ...]:
@@ -80,6 +81,9 @@ Tenant = Annotated[str, _text_of(MAX_TENANT_LENGTH), _AS_TEXT]
 Id = Annotated[str, _text_of(MAX_ID_LENGTH), _AS_TEXT]
 QuestionId = Annotated[str, _text_of(MAX_QUESTION_ID_LENGTH), _AS_TEXT]
 Skills = Annotated[tuple[Id, ...], Field(max_length=MAX_SKILLS), AfterValidator(_as_set)]
+Prerequisites = Annotated[
+    tuple[Id, ...], Field(max_length=MAX_PREREQUISITES), AfterValidator(_as_set)
+]
 Score = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=1e9, allow_inf_nan=False)]
 Hints = Annotated[int, Field(strict=True, ge=0, le=10_000)]
@@ -93,7 +97,7 @@ def explain(error: ValidationError, name: str = "") -> str:
     for problem in error.errors(include_url=False, include_input=False)[:5]:
         field = ".".join(str(part)[:40] for part in (name, *problem["loc"][:4]) if part != "")
         message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "string_pattern_mismatch":
+        if problem.get("ctx", {}).get("pattern") == NO_NUL:
             message = "should not hold a NUL character"
         problems.append(f"{field}: {message}" if field else message)
     return "; ".join(problems)

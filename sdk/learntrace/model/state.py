@@ -34,7 +34,3 @@ class State(msgspec.Struct, array_like=True, gc=False):
     time: float | None = None
     recent: list[int] = []  # keys of the latest questions, oldest first
     last: tuple[float, float, str] = (-inf, -inf, "")  # the order of the last response folded
-
-
-encode_state = msgspec.msgpack.Encoder().encode
-decode_state = msgspec.msgpack.Decoder(State).decode

@@ -1,0 +1,112 @@
+"""The Kafka worker, and the messages that it set aside."""
+
+import gc
+import signal
+import sys
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from learntrace_cli.options import Database, Json, Kafka, out, print_json
+
+app = typer.Typer()
+rejects_app = typer.Typer(help="Messages that the consumer could not read.", no_args_is_help=True)
+app.add_typer(rejects_app, name="rejects")
+
+
+@app.command()
+def consume(
+    until_idle: Annotated[bool, typer.Option(help="Exit once the topic is drained.")] = False,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="LEARNTRACE_METRICS_PORT",
+            min=1,
+            max=65535,
+            help="Serve /metrics, /healthz and /readyz on this port.",
+        ),
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(envvar="LEARNTRACE_METRICS_HOST")] = "127.0.0.1",
+    database: Database = None,
+    kafka: Kafka = None,
+) -> None:
+    """Apply events from Kafka to the database. Run more of these to share the partitions."""
+    from learntrace.settings import Settings
+    from learntrace.tracer import Tracer, open_database
+    from learntrace_consumer import metrics
+    from learntrace_consumer.worker import Worker
+
+    settings = Settings.load(kafka=kafka)
+    with ExitStack() as stack:
+        worker = Worker(stack.enter_context(Tracer(open_database(database, settings))), settings)
+
+        def stop(number: int, _: object) -> None:
+            signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
+            worker.stop()
+
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
+        if metrics_port:
+            checks = {"/healthz": worker.is_alive, "/readyz": worker.is_ready}
+            stack.enter_context(metrics.serving(metrics_host, metrics_port, checks))
+        # A batch is many short-lived objects without cycles, and its threads wait on sockets.
+        gc.freeze()
+        gc.set_threshold(500_000)
+        sys.setswitchinterval(0.0005)
+        worker.run(until_idle=until_idle)
+
+
+@rejects_app.command("list")
+def list_rejects(as_json: Json = False, database: Database = None) -> None:
+    """Show each reject and its reason."""
+    from learntrace.tracer import Tracer
+    from learntrace_consumer import rejects
+
+    with Tracer.open(database) as tracer:
+        rows = [
+            {
+                "partition": reject.partition_id,
+                "offset": reject.message_offset,
+                "sent_at": reject.sent_at.isoformat(),
+                "reason": reject.reason,
+                "key": (reject.message_key or b"")[:400].decode(errors="backslashreplace"),
+                "start": (reject.message or b"")[:400].decode(errors="backslashreplace"),
+            }
+            for page in rejects.pages(tracer)
+            for reject in page
+        ]
+    if as_json:
+        print_json({"rejects": rows})
+        return
+    for row in rows:
+        out.print(
+            "{sent_at} partition {partition} offset {offset} key {key!r}: {reason}".format(**row)
+        )
+    out.print(f"{len(rows)} rejects.")
+
+
+@rejects_app.command()
+def retry(database: Database = None) -> None:
+    """Apply the rejects that this release can read, as it may after an upgrade."""
+    from learntrace.tracer import Tracer
+    from learntrace_consumer import rejects
+
+    with Tracer.open(database) as tracer:
+        applied, left = rejects.retry(tracer)
+    out.print(f"Applied {applied}; {left} still cannot be read.")
+
+
+@rejects_app.command()
+def discard(
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    database: Database = None,
+) -> None:
+    """Delete every reject."""
+    from learntrace.tracer import Tracer
+    from learntrace_consumer import rejects
+
+    with Tracer.open(database) as tracer:
+        if not yes:
+            typer.confirm(f"Delete every reject in {tracer.database}?", abort=True)
+        out.print(f"Deleted {rejects.discard(tracer)}.")

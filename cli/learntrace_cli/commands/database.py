@@ -1,0 +1,99 @@
+"""Looking after the database."""
+
+from typing import Annotated
+
+import typer
+
+from learntrace_cli.options import Database, Json, Kafka, Tenant, err, out, print_json
+
+app = typer.Typer()
+
+OneTenant = Annotated[str | None, typer.Option(help="Only this tenant. Default: all of them.")]
+
+
+@app.command()
+def migrate(database: Database = None) -> None:
+    """Create learntrace's tables, or bring them up to date."""
+    from contextlib import closing
+
+    from learntrace.settings import Settings
+    from learntrace.store import schema
+    from learntrace.tracer import open_database
+
+    with closing(open_database(database, Settings.load())) as opened:
+        out.print(f"{opened} has schema {schema.migrate(opened).version}.")
+
+
+@app.command()
+def status(
+    as_json: Json = False,
+    tenant: Tenant = "default",
+    database: Database = None,
+    kafka: Kafka = None,
+) -> None:
+    """Show the schema, the active model, the consumer's lag and the rejects."""
+    from learntrace.settings import Settings
+    from learntrace.tracer import Tracer
+    from learntrace_consumer.status import read_status
+
+    settings = Settings.load(kafka=kafka)
+    with Tracer.open(database, settings) as tracer:
+        found = read_status(tracer, settings, tenant)
+    if as_json:
+        print_json(found)
+        return
+    problems = found.pop("problems")
+    for name, value in found.items():
+        out.print(f"{name:<20}{'-' if value is None else value}")
+    for problem in problems:
+        out.print(problem, style="red")
+
+
+@app.command()
+def refold(tenant: OneTenant = None, database: Database = None) -> None:
+    """Bring every state up to the active model and the current tags."""
+    from learntrace import upkeep
+    from learntrace.tracer import Tracer
+
+    count = 0
+    with Tracer.open(database) as tracer, err.status("Refolding") as progress:
+        for name in upkeep.tenant_names(tracer, tenant):
+            for more in upkeep.refold_stale(tracer, name):
+                count += more
+                progress.update(f"Refolded {count:,} students")
+    out.print(f"Refolded {count:,} students.")
+
+
+@app.command()
+def verify(
+    sample: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of students to check, at random.")
+    ] = 1.0,
+    repair: Annotated[bool, typer.Option(help="Rebuild what differs from the log.")] = False,
+    as_json: Json = False,
+    tenant: OneTenant = None,
+    database: Database = None,
+) -> None:
+    """Refold students from the log and compare. Exits 1 if a difference is left unrepaired."""
+    from learntrace import upkeep
+    from learntrace.tracer import Tracer
+
+    count, differences = 0, []
+    with Tracer.open(database) as tracer, err.status("Verifying"):
+        for name in upkeep.tenant_names(tracer, tenant):
+            for checked in upkeep.verify(tracer, name, share=sample, repair=repair):
+                count += 1
+                if checked.difference:
+                    differences.append({"tenant": name, **checked._asdict()})
+    if as_json:
+        print_json({"students": count, "differences": differences, "repaired": repair})
+    else:
+        for found in differences:
+            out.print("{tenant!r} {student_id!r}: {difference}".format(**found))
+        out.print(f"Checked {count:,} students: {len(differences):,} differ.")
+        if differences:
+            out.print(
+                "They are repaired." if repair else "Run again with --repair to rebuild them."
+            )
+    if differences and not repair:
+        raise typer.Exit(1)

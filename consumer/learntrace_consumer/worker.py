@@ -1,0 +1,160 @@
+"""The loop of `learntrace consume`. After any failure it goes back to the stored positions."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+
+from kafka import errors
+
+from learntrace.errors import ConfigurationError, UnavailableError
+from learntrace.settings import Settings
+from learntrace.tracer import Tracer
+from learntrace_consumer import metrics
+from learntrace_consumer.batch import RewoundError
+from learntrace_consumer.member import Member
+from learntrace_consumer.refolder import refold_when_idle
+
+logger = logging.getLogger("learntrace.consumer")
+
+# Two batches, of different partitions, are in flight: one computes while the other is written.
+LANES = 2
+CHECKPOINT_S = 2.0
+RETRY_S = 1.0
+STALLED_S = 300.0
+UNTIL_IDLE_PATIENCE_S = 60.0
+
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.KafkaConfigurationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+    FileNotFoundError,  # a certificate
+)
+
+
+class Worker:
+    def __init__(self, tracer: Tracer, settings: Settings) -> None:
+        if not settings.kafka:
+            raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
+        self._tracer = tracer
+        self._settings = settings
+        self._stop = threading.Event()
+        self._in_flight: dict[int, Future[None]] = {}  # by lane
+        self._looped_at = time.monotonic()
+        self._failing_since: float | None = None
+        self._started = False
+        self._idle = False
+
+    def run(self, *, until_idle: bool = False) -> None:
+        """Consumes until `stop`, or with `until_idle` until the group has drained the topic."""
+        refolder = threading.Thread(
+            target=refold_when_idle,
+            args=(self._tracer, lambda: self._idle, self._stop),
+            daemon=True,
+        )
+        refolder.start()
+        try:
+            with ThreadPoolExecutor(LANES, "learntrace-apply") as lanes:
+                while not self._stop.is_set():
+                    try:
+                        self._tracer.require_schema()
+                        with closing(Member(self._tracer, self._settings)) as member:
+                            self._consume(member, lanes, until_idle)
+                    except _REFUSALS as error:
+                        raise ConfigurationError(
+                            f"Kafka refused this worker ({error!r}). Check its options and rights."
+                        ) from None
+                    except (errors.KafkaError, OSError, UnavailableError) as error:
+                        self._wait_out(error, until_idle)
+        finally:
+            self._stop.set()
+            refolder.join(5)
+
+    def stop(self) -> None:
+        """Lets the batches in flight commit, then ends `run`."""
+        self._stop.set()
+
+    def is_alive(self) -> bool:
+        """False if the loop is stuck. It stays true in an outage, which a restart cannot cure."""
+        return time.monotonic() - self._looped_at < STALLED_S
+
+    def is_ready(self) -> bool:
+        recently = time.monotonic() - self._looped_at < 15 * CHECKPOINT_S
+        return self._started and self._failing_since is None and recently
+
+    def _consume(self, member: Member, lanes: ThreadPoolExecutor, until_idle: bool) -> None:
+        checked_at = 0.0
+        while not self._stop.is_set() and not member.topic_was_replaced():
+            try:
+                polled = self._step(member, lanes)
+                due = self._looped_at - checked_at > CHECKPOINT_S or (until_idle and not polled)
+                if due or self._stop.is_set():
+                    self._land()
+                    member.checkpoint()
+                    checked_at = self._looped_at
+                    if not polled and member.topic_is_drained() and until_idle:
+                        self.stop()
+                    self._recovered()
+            except RewoundError:
+                logger.warning(
+                    "The database is behind this worker. Reading again from its positions."
+                )
+                self._abandon(member)
+            except errors.OffsetOutOfRangeError:
+                self._abandon(member)
+            except UnavailableError as error:
+                self._abandon(member)
+                self._wait_out(error, until_idle)
+            except BaseException:
+                self._abandon(member)
+                raise
+        if any(future.exception() for future in self._in_flight.values()):
+            member.pause()
+        self._in_flight.clear()
+
+    def _step(self, member: Member, lanes: ThreadPoolExecutor) -> int:
+        self._looped_at = time.monotonic()
+        # Polling while paused keeps our place in the group through an outage.
+        batches = member.poll(LANES)
+        for lane, batch in enumerate(batches):
+            earlier = self._in_flight.get(lane)
+            if earlier and (batch.spans or earlier.done()):
+                self._in_flight.pop(lane).result()
+            if batch.spans:
+                self._in_flight[lane] = lanes.submit(batch.commit, self._tracer)
+        if member.misplaced.is_set():
+            self._land()
+            member.seek()
+            logger.info("Reading partitions %s.", member.partitions)
+        polled = sum(len(batch.events) + len(batch.rejects) for batch in batches)
+        # One worker of the group refolds, so that they do not all race for the same students.
+        self._idle = 0 in member.partitions and polled < self._settings.batch_size / 10
+        return polled
+
+    def _land(self) -> None:
+        while self._in_flight:
+            self._in_flight.popitem()[1].result()
+
+    def _abandon(self, member: Member) -> None:
+        self._idle = False
+        member.pause()
+        wait(self._in_flight.values())
+        self._in_flight.clear()
+
+    def _recovered(self) -> None:
+        if self._failing_since is not None:
+            logger.info("Working again.")
+        self._started, self._failing_since = True, None
+
+    def _wait_out(self, error: Exception, until_idle: bool) -> None:
+        self._looped_at = now = time.monotonic()
+        in_database = isinstance(error, UnavailableError)
+        cause = str(error) if in_database else f"Kafka at {self._settings.kafka} failed: {error!r}."
+        metrics.FAILURES.labels("database" if in_database else "kafka").inc()
+        self._failing_since = self._failing_since or now
+        if until_idle and now - self._failing_since > UNTIL_IDLE_PATIENCE_S:
+            raise UnavailableError(f"{cause} Gave up after {UNTIL_IDLE_PATIENCE_S:g} s.") from None
+        logger.warning("%s Trying again; nothing is lost.", cause)
+        self._stop.wait(RETRY_S)

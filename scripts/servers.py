@@ -1,0 +1,232 @@
+"""Real, throwaway servers on loopback, for tests, examples and benchmarks.
+
+Only the standard library is used, so that `scripts/services` runs before anything is installed.
+"""
+
+import base64
+import contextlib
+import hashlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+from typing import Any, Self
+
+HERE = Path(__file__).resolve().parent
+AS_ROOT = os.geteuid() == 0
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def find_program(name: str, *folders: Path) -> str:
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
+    found = shutil.which(name, path=path)
+    if found is None:
+        raise SystemExit(f"{name} is not installed. scripts/install-servers installs it on Debian.")
+    return found
+
+
+class Server:
+    """A process with a folder of its own. It keeps its port and data across restarts."""
+
+    stop_signal = signal.SIGKILL
+    drops_root = False
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix=f"learntrace-{type(self).__name__.lower()}-"))
+        self.port = free_port()
+        self.process: subprocess.Popen[bytes] | None = None
+        self._user = "nobody" if AS_ROOT and self.drops_root else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+
+    def prepare(self) -> None:
+        """Makes the data folder, before the first start."""
+
+    def command(self) -> list[str]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def start(self) -> None:
+        with (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(
+                self.command(),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                user=self._user,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + 180
+        while not self.is_ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{type(self).__name__} did not start:\n{self.log()[-3000:]}")
+            time.sleep(0.1)
+
+    def stop(self) -> None:
+        """Stops it as a crash would, with no time to tidy up."""
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(self.stop_signal)
+            self.thaw()
+            self.process.wait()
+
+    def freeze(self) -> None:
+        self._signal_all(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self._signal_all(signal.SIGCONT)
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+    def run(self, *command: str | Path, **options: Any) -> None:
+        done = subprocess.run(
+            command, cwd=self.folder, user=self._user, capture_output=True, text=True, **options
+        )
+        if done.returncode:
+            raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+
+    def __enter__(self) -> Self:
+        try:
+            self.prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _signal_all(self, number: int) -> None:
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(number)
+            # PostgreSQL's children each lead a process group of their own.
+            listed = subprocess.run(
+                ["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True
+            )
+            for pid, parent in (map(int, line.split()) for line in listed.stdout.splitlines()):
+                if parent == self.process.pid:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, number)
+
+
+class Kafka(Server):
+    """One broker in KRaft mode. `properties` add to its configuration, or replace parts of it."""
+
+    def __init__(self, properties: dict[str, str] | None = None) -> None:
+        super().__init__()
+        self.address = f"127.0.0.1:{self.port}"
+        controller = f"127.0.0.1:{free_port()}"
+        self.properties = {
+            "process.roles": "broker,controller",
+            "node.id": "1",
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "log.dirs": str(self.folder / "data"),
+            "offsets.topic.replication.factor": "1",
+            "offsets.topic.num.partitions": "1",
+            "transaction.state.log.replication.factor": "1",
+            "transaction.state.log.min.isr": "1",
+            "group.initial.rebalance.delay.ms": "0",
+            "group.min.session.timeout.ms": "1000",
+            # After a kill, the new process waits this long for the old one's lease to end.
+            "broker.session.timeout.ms": "3000",
+            "broker.heartbeat.interval.ms": "500",
+            "log.cleaner.dedupe.buffer.size": "4194304",
+            **(properties or {}),
+        }
+
+    @staticmethod
+    def java(main_class: str, *arguments: str) -> list[str]:
+        # The quick compiler alone starts sooner, and leaves more of a small machine to the rest.
+        tuning = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        return [find_program("java"), *tuning, "-cp", _kafka_class_path(), main_class, *arguments]
+
+    def prepare(self) -> None:
+        lines = [f"{name}={value}\n" for name, value in self.properties.items()]
+        (self.folder / "server.properties").write_text("".join(lines))
+        cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+        storage_tool = ["format", "--cluster-id", cluster_id, "--config", "server.properties"]
+        self.run(*self.java("kafka.tools.StorageTool", *storage_tool))
+
+    def command(self) -> list[str]:
+        return self.java("kafka.Kafka", "server.properties")
+
+    def is_ready(self) -> bool:
+        return "Kafka Server started" in self.log()
+
+
+def _kafka_class_path() -> str:
+    pom = HERE / "kafka-pom.xml"
+    cached = HERE.parent / ".cache" / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
+    if not cached.exists() or not all(map(os.path.exists, cached.read_text().split(os.pathsep))):
+        cached.parent.mkdir(exist_ok=True)
+        resolve = ["dependency:build-classpath", f"-Dmdep.outputFile={cached}"]
+        subprocess.run([find_program("mvn"), "-q", "-B", "-f", pom, *resolve], check=True, stdout=2)
+    return cached.read_text()
+
+
+class Postgres(Server):
+    """With its default durability."""
+
+    stop_signal = signal.SIGQUIT
+    drops_root = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._password = uuid.uuid4().hex
+        self.url = f"postgresql://learntrace:{self._password}@127.0.0.1:{self.port}/postgres"
+
+    @staticmethod
+    def program(name: str) -> str:
+        return find_program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+
+    def prepare(self) -> None:
+        (self.folder / "password").write_text(self._password)
+        account = ["--username=learntrace", "--pwfile=password", "--auth=scram-sha-256"]
+        self.run(self.program("initdb"), "data", *account, "-E", "UTF8", "--no-locale", "--no-sync")
+
+    def command(self) -> list[str]:
+        listen = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [self.program("postgres"), "-D", "data", *listen]
+
+    def is_ready(self) -> bool:
+        return "ready to accept connections" in self.log()
+
+
+class MariaDB(Server):
+    drops_root = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._password = uuid.uuid4().hex
+        self.url = f"mysql://learntrace:{self._password}@127.0.0.1:{self.port}/mysql"
+        self._data = ["--no-defaults", f"--datadir={self.folder / 'data'}"]
+
+    def prepare(self) -> None:
+        self.run(find_program("mariadb-install-db"), *self._data, "--skip-test-db")
+        account = f"learntrace@'127.0.0.1' IDENTIFIED BY '{self._password}'"
+        (self.folder / "init.sql").write_text(f"GRANT ALL ON *.* TO {account};\n")
+
+    def command(self) -> list[str]:
+        listen = ["--bind-address=127.0.0.1", f"--port={self.port}", "--skip-name-resolve"]
+        files = [f"--socket={self.folder / 'socket'}", f"--init-file={self.folder / 'init.sql'}"]
+        return [find_program("mariadbd"), *self._data, *listen, *files]
+
+    def is_ready(self) -> bool:
+        return "ready for connections" in self.log()

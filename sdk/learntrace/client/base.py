@@ -1,0 +1,54 @@
+"""What the parts of the client share."""
+
+from collections.abc import Collection, Iterable
+
+from pydantic import TypeAdapter
+
+from learntrace import fields
+from learntrace.fields import IdLike, checked
+from learntrace.folding.plan import Plan
+from learntrace.folding.view import View
+from learntrace.link import Link
+from learntrace.store.catalog import Entry
+from learntrace.tutoring.mastered import MasteryRule
+
+_TENANT: TypeAdapter[str] = TypeAdapter(fields.Tenant)
+_ID: TypeAdapter[str] = TypeAdapter(fields.Id)
+_IDS: TypeAdapter[list[str]] = TypeAdapter(list[fields.Id])
+_QUESTION_IDS: TypeAdapter[list[str]] = TypeAdapter(list[fields.QuestionId])
+
+
+def checked_tenant(value: IdLike) -> str:
+    return checked(_TENANT, value, "tenant")
+
+
+def checked_id(value: IdLike, name: str = "student_id") -> str:
+    return checked(_ID, value, name)
+
+
+def checked_ids(values: Iterable[IdLike], name: str) -> list[str]:
+    return list(dict.fromkeys(checked(_IDS, values, name)))
+
+
+def checked_question_ids(values: Iterable[IdLike], name: str) -> list[str]:
+    return list(dict.fromkeys(checked(_QUESTION_IDS, values, name)))
+
+
+class ClientBase:
+    def __init__(self, link: Link, tenant: str, mastery_rule: MasteryRule) -> None:
+        self._link = link
+        self.tenant = tenant
+        self.mastery_rule = mastery_rule
+
+    def _view(self, students: Collection[str], question_ids: Collection[str] = ()) -> View:
+        return self._link.read(
+            self.tenant, students, lambda _, plan: self._view_of(plan, question_ids)
+        )
+
+    def _view_of(self, plan: Plan, question_ids: Collection[str]) -> View:
+        entries = plan.look_up(question_ids)
+        for question_id in question_ids:
+            entry = entries[question_id]
+            if not entry.skills and (tags := self._link.unapplied_tags(self.tenant, question_id)):
+                entries[question_id] = Entry(tags, retired=entry.retired)
+        return View(plan.scope.model, plan.states, entries)

@@ -1,0 +1,48 @@
+"""A student's right to see what is held, and to have it removed."""
+
+from typing import Any
+
+from learntrace import clock
+from learntrace.client.base import ClientBase, checked_id
+from learntrace.events import ErasureEvent
+from learntrace.fields import IdLike
+from learntrace.store import personal, tenants
+from learntrace.store.transaction import Mode
+
+
+class Privacy(ClientBase):
+    def export_student(self, student_id: IdLike, *, all_tenants: bool = False) -> dict[str, Any]:
+        """Every row that is held about the student, by table, ready for `json.dumps`."""
+        student = checked_id(student_id)
+
+        def work() -> dict[str, Any]:
+            names = self._tenants(all_tenants)
+            for tenant in names:
+                self._link.settle(tenant, [student])
+            with self._link.tracer.transaction(Mode.SNAPSHOT) as transaction:
+                return {"student_id": student, **personal.export(transaction, names, student)}
+
+        return self._link.bounded(work)
+
+    def erase_student(self, student_id: IdLike, *, all_tenants: bool = False) -> None:
+        """Removes the student from the database, and keeps their earlier events from returning."""
+        student = checked_id(student_id)
+
+        def erasures() -> list[ErasureEvent]:
+            names = self._tenants(all_tenants)
+            with self._link.tracer.transaction(Mode.READ) as transaction:
+                # Another host's clock may be ahead of ours.
+                cutoff = max([clock.now(), *personal.latest_times(transaction, names, student)])
+            return [
+                ErasureEvent(tenant=name, student_id=student, recorded_at=cutoff) for name in names
+            ]
+
+        # Through Kafka too, so that a restored database erases the student again.
+        self._link.record(self._link.bounded(erasures), wait=True)
+
+    def _tenants(self, all_tenants: bool) -> list[str]:
+        if not all_tenants:
+            return [self.tenant]
+        with self._link.tracer.transaction(Mode.SCAN) as transaction:
+            stored = {tenant.name for tenant in tenants.read_all(transaction)}
+        return sorted({self.tenant} | stored | self._link.unapplied_tenants())

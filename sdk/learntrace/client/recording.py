@@ -1,0 +1,99 @@
+"""Answers and their corrections."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from learntrace import clock, events
+from learntrace.client.base import ClientBase
+from learntrace.errors import InvalidInputError
+from learntrace.events import RegradeEvent, ResponseEvent, RetractionEvent
+from learntrace.fields import IdLike, checked
+from learntrace.inputs import Correct, Response, each_as, score_of
+from learntrace.results import Receipt
+
+_CORRECT: TypeAdapter[bool | None] = TypeAdapter(Correct | None)
+
+
+class Recording(ClientBase):
+    def record_response(
+        self,
+        student_id: IdLike,
+        question_id: IdLike,
+        *,
+        correct: bool | None = None,
+        score: float | None = None,
+        skills: Iterable[IdLike] | None = None,
+        occurred_at: datetime | None = None,
+        event_id: IdLike | None = None,
+        duration_s: float | None = None,
+        hints: int | None = None,
+        context: Mapping[str, Any] | None = None,
+        wait: bool = False,
+    ) -> Receipt:
+        """Records one answer, which is durable when this returns.
+
+        Give either `correct` or a `score` from 0 to 1. Derive `event_id` from your own attempt id,
+        and a repeated call counts once. This client's reads reflect the answer at once; with
+        `wait`, so do those of every other process. `skills` tag a question that has none yet.
+        """
+        response = Response(
+            student_id,
+            question_id,
+            correct=correct,
+            score=score,
+            skills=skills,
+            occurred_at=occurred_at,
+            event_id=event_id,
+            duration_s=duration_s,
+            hints=hints,
+            context=context,
+        )
+        return self.record_events([response.to_event(self.tenant)], wait=wait)[0]
+
+    def record_responses(
+        self, responses: Iterable[Response | Mapping[str, Any]], *, wait: bool = False
+    ) -> list[Receipt]:
+        """Records many answers, much faster than one by one. If any is invalid, it records none."""
+        valid = each_as(Response, responses, "responses")
+        return self.record_events([response.to_event(self.tenant) for response in valid], wait=wait)
+
+    def retract(self, student_id: IdLike, event_id: IdLike, *, wait: bool = False) -> Receipt:
+        """Stops a response from counting, for good. The response need not have arrived yet."""
+        return self._correct("retraction", wait, student_id=student_id, event_id=event_id)
+
+    def regrade(
+        self,
+        student_id: IdLike,
+        event_id: IdLike,
+        *,
+        correct: bool | None = None,
+        score: float | None = None,
+        wait: bool = False,
+    ) -> Receipt:
+        """Gives a response a new score. The response need not have arrived yet."""
+        score = score_of(checked(_CORRECT, correct, "correct"), score)
+        return self._correct("regrade", wait, student_id=student_id, event_id=event_id, score=score)
+
+    def record_events(
+        self,
+        events: Sequence[ResponseEvent | RegradeEvent | RetractionEvent],
+        *,
+        wait: bool = False,
+    ) -> list[Receipt]:
+        """For adapters of other formats: records events made by `learntrace.events.build`."""
+        if any(event.tenant != self.tenant for event in events):
+            raise InvalidInputError(
+                f"tenant: every event should have this client's, {self.tenant!r}"
+            )
+        routes = self._link.record(events, wait=wait)
+        return [Receipt(event.event_id, via) for event, via in zip(events, routes, strict=True)]
+
+    def _correct(self, kind: str, wait: bool, **values: Any) -> Receipt:
+        now = clock.now()
+        event: Any = events.build(
+            type=kind, tenant=self.tenant, occurred_at=now, recorded_at=now, **values
+        )
+        return self.record_events([event], wait=wait)[0]

@@ -1,0 +1,37 @@
+"""What the client gives back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    event_id: str
+    via: Literal["kafka", "sql"]  # which of the two has the event safe
+
+
+class Basis(StrEnum):
+    """What a prediction rests on, from the most to the least."""
+
+    QUESTION = "question"  # the student's answers, and what the model learnt of this question
+    SKILL = "skill"  # the question is new to the model, so its skills stand in
+    STUDENT = "student"  # nothing is known of the question, so the overall record stands in
+    NEW_STUDENT = "new_student"  # the student has no answers; the question or a skill is known
+    PRIOR = "prior"  # nothing is known of either
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    probability: float
+    basis: Basis
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Mastery:
+    probability: float  # of a right answer to a typical question on the skill, now
+    attempts: int
+    mastered: bool
+    last_practiced: datetime | None  # None if the answers came without times

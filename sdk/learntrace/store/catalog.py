@@ -1,0 +1,133 @@
+"""Questions and skills."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from learntrace.errors import InvalidInputError
+from learntrace.inputs import Question, Skill
+from learntrace.store import tables, tenants
+from learntrace.store.transaction import ConflictError, Lookup, Transaction
+
+Tags = tuple[str, ...]
+
+_ENTRIES = Lookup(tables.questions, ("question_id", "skills", "tags_version", "retired"))
+_QUESTIONS = Lookup(tables.questions, (*_ENTRIES.names, "text"))
+_SKILLS = Lookup(tables.skills, ("skill", "name", "prerequisites"))
+
+
+class Entry(NamedTuple):
+    skills: Tags = ()
+    tags_version: int = 0
+    retired: bool = False
+
+
+class _Row(NamedTuple):
+    tenant: str
+    question_id: str
+    skills: str
+    tags_version: int = 0
+    retired: bool = False
+    text: str | None = None
+
+
+@lru_cache(maxsize=20_000)
+def _parse(tags: str) -> Tags:
+    return tuple(json.loads(tags))
+
+
+def _text(tags: Tags) -> str:
+    return json.dumps(tags, ensure_ascii=False)
+
+
+@lru_cache(maxsize=20_000)
+def _entry(skills: str, tags_version: int, retired: bool) -> Entry:
+    return Entry(_parse(skills), tags_version, retired)
+
+
+def read_entries(
+    transaction: Transaction, tenant: str, question_ids: Collection[str] | None
+) -> dict[str, Entry]:
+    """The named questions that the catalog has, or all of them."""
+    keys = [] if question_ids is None else [list(question_ids)]
+    return {
+        question_id: _entry(skills, tags_version, retired)
+        for question_id, skills, tags_version, retired in transaction.get(_ENTRIES, tenant, *keys)
+    }
+
+
+def tag(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
+    """Adds the questions that events have named, and tags those that have no skills yet."""
+    _add_missing(transaction, tenant, tags)
+    stored = read_entries(transaction, tenant, tags)
+    if differing := [question for question in tags if stored[question].skills != tags[question]]:
+        changes = [Question(question, skills=tags[question]) for question in differing]
+        if any(_parse(row.skills) for row in _change(transaction, tenant, changes)):
+            raise ConflictError  # another writer tagged it first
+
+
+def register_questions(
+    transaction: Transaction, tenant: str, questions: Sequence[Question]
+) -> None:
+    _add_missing(transaction, tenant, {one.question_id: one.skills or () for one in questions})
+    _change(transaction, tenant, questions)
+
+
+def _add_missing(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
+    # Every answered question has a row, so a new row makes no state stale.
+    rows = [_Row(tenant, question, _text(tags[question])) for question in sorted(tags)]
+    transaction.insert_missing(tables.questions, rows)
+
+
+def _change(transaction: Transaction, name: str, questions: Sequence[Question]) -> list[_Row]:
+    """Sets the fields that are given. Returns the questions' rows as they were."""
+    tenant = tenants.lock(transaction, name)
+    next_version = tenant.tags_version + 1
+    question_ids = sorted({question.question_id for question in questions})
+    before = [_Row(name, *row) for row in transaction.get(_QUESTIONS, name, question_ids)]
+    after = {row.question_id: row for row in before}
+    for question in questions:
+        given = question.model_dump(include={"retired", "text"}, exclude_none=True)
+        row = after[question.question_id]._replace(**given)
+        if question.skills is not None and question.skills != _parse(row.skills):
+            row = row._replace(skills=_text(question.skills), tags_version=next_version)
+        after[question.question_id] = row
+    changed = [after[row.question_id] for row in before if after[row.question_id] != row]
+    transaction.upsert(tables.questions, changed)
+    if any(row.tags_version == next_version for row in changed):
+        tenants.save(transaction, tenant._replace(tags_version=next_version))
+    return before
+
+
+def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]:
+    return {
+        question_id: Question(question_id, skills=_parse(skills), text=text, retired=retired)
+        for question_id, skills, _, retired, text in transaction.get(_QUESTIONS, tenant)
+    }
+
+
+def read_skills(transaction: Transaction, tenant: str) -> dict[str, Skill]:
+    return {
+        skill: Skill(skill, name=name, prerequisites=_parse(prerequisites))
+        for skill, name, prerequisites in transaction.get(_SKILLS, tenant)
+    }
+
+
+def register_skills(transaction: Transaction, tenant: str, skills: Sequence[Skill]) -> None:
+    tenants.lock(transaction, tenant)
+    known = read_skills(transaction, tenant)
+    for skill in skills:
+        given = skill.model_dump(exclude_none=True)
+        known[skill.skill] = known.get(skill.skill, skill).model_copy(update=given)
+    try:
+        TopologicalSorter(
+            {id_: skill.prerequisites or () for id_, skill in known.items()}
+        ).prepare()
+    except CycleError as error:
+        cycle = " needs ".join(map(repr, reversed(error.args[1])))
+        raise InvalidInputError(f"prerequisites: {cycle}. Remove one to break the cycle.") from None
+    changed = [known[id_] for id_ in sorted({skill.skill for skill in skills})]
+    rows = [(tenant, one.skill, one.name, _text(one.prerequisites or ())) for one in changed]
+    transaction.upsert(tables.skills, rows)

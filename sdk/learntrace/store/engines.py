@@ -1,0 +1,70 @@
+"""From a URL to an engine whose waits are bounded."""
+
+from math import ceil
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from learntrace.errors import ConfigurationError
+from learntrace.store import sqlite
+
+_DEFAULT_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
+_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+
+
+def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
+    url = _parse(database_url)
+    backend = url.get_backend_name()
+    require_supported(backend)
+    if backend == "sqlite":
+        return sqlite.open_engine(url, timeout_s)
+    defaults: dict[str, Any] = {"connect_timeout": max(2, ceil(timeout_s / 2))}
+    if url.get_driver_name() in ("psycopg", "psycopg2"):
+        # Without these, a server that vanishes holds a connection for hours.
+        defaults |= {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+        defaults |= {"fallback_application_name": "learntrace", "client_encoding": "utf8"}
+    elif url.get_driver_name() == "pymysql":
+        defaults |= {"charset": "utf8mb4"}
+    else:
+        defaults = {}
+    try:
+        return create_engine(
+            url,
+            connect_args={name: value for name, value in defaults.items() if name not in url.query},
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            pool_timeout=timeout_s,
+            hide_parameters=True,
+        )
+    except (ImportError, ArgumentError):
+        raise ConfigurationError(
+            f"The database driver {url.drivername} is not installed. "
+            f"Install learntrace's `{_EXTRAS[backend]}` extra."
+        ) from None
+
+
+def require_supported(backend: str) -> None:
+    if backend != "sqlite" and backend not in _EXTRAS:
+        raise ConfigurationError(
+            f"learntrace does not run on {backend}. Use SQLite, PostgreSQL, MySQL or MariaDB."
+        )
+
+
+def _parse(database_url: str | URL) -> URL:
+    try:
+        url = make_url(database_url)
+        # The rest of a password with an @ in it would be shown in errors, as the host.
+        if "@" in (url.host or "") or (url.password and "@" in (url.database or "")):
+            raise ValueError
+    except (ArgumentError, ValueError):
+        raise ConfigurationError(
+            "The database URL cannot be read. It should look like sqlite:///learntrace.db or "
+            "postgresql://user:password@host/name, with any @ in the password written as %40."
+        ) from None
+    return url.set(drivername=_DEFAULT_DRIVERS.get(url.drivername, url.drivername))

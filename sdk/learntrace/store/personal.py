@@ -1,0 +1,45 @@
+"""The rows that are about one student."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, and_, func, select
+
+from learntrace.store import tables
+from learntrace.store.transaction import Transaction
+
+_TABLES = [table for table in tables.metadata.sorted_tables if "student_id" in table.c]
+
+
+def export(
+    transaction: Transaction, tenants: Sequence[str], student: str
+) -> dict[str, list[dict[str, Any]]]:
+    found = {}
+    for table in _TABLES:
+        order = [table.c.recorded_at] if "recorded_at" in table.c else table.primary_key
+        query = select(table).where(_about(table, tenants, student)).order_by(*order)
+        found[table.name.removeprefix("learntrace_")] = [
+            {name: _plain(value) for name, value in row.items()}
+            for row in transaction.execute(query).mappings()
+        ]
+    return found
+
+
+def latest_times(transaction: Transaction, tenants: Sequence[str], student: str) -> list[datetime]:
+    queries = (
+        select(func.max(table.c.occurred_at)).where(_about(table, tenants, student))
+        for table in (tables.responses, tables.corrections)
+    )
+    return [time for query in queries if (time := transaction.execute(query).scalar())]
+
+
+def _about(table: Table, tenants: Sequence[str], student: str) -> ColumnElement[bool]:
+    return and_(table.c.tenant.in_(tenants), table.c.student_id == student)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return value.isoformat() if isinstance(value, datetime) else value

@@ -1,0 +1,39 @@
+"""How far the consumer has got in each partition. It is written with the events that it covers."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from learntrace.store import tables
+from learntrace.store.transaction import Lookup, Transaction
+
+
+class Position(NamedTuple):
+    topic_id: str
+    partition_id: int
+    topic: str
+    next_offset: int = 0
+    expired: int = 0
+    newest_event_at: datetime | None = None
+
+
+_POSITIONS = Lookup(tables.positions, Position._fields)
+
+
+def read(transaction: Transaction, topic_id: str) -> dict[int, Position]:
+    return {row[1]: Position(*row) for row in transaction.get(_POSITIONS, topic_id)}
+
+
+def lock(
+    transaction: Transaction, topic_id: str, topic: str, partitions: list[int]
+) -> dict[int, Position]:
+    """The positions of these partitions, which no other worker can then change until we commit."""
+    rows = transaction.get(_POSITIONS, topic_id, sorted(partitions), lock=True)
+    if len(rows) < len(partitions):
+        new = [Position(topic_id, partition, topic) for partition in sorted(partitions)]
+        transaction.insert_missing(tables.positions, new)
+        return lock(transaction, topic_id, topic, partitions)
+    return {row[1]: Position(*row) for row in rows}
+
+
+def save(transaction: Transaction, positions: list[Position]) -> None:
+    transaction.upsert(tables.positions, positions)

@@ -1,0 +1,152 @@
+"""PostgreSQL: one round trip for any number of rows, through binary COPY and arrays."""
+
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import psycopg
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, Table
+
+from learntrace.store.tables import student_states
+from learntrace.store.transaction import Lookup, Mode, Row, Transaction, key_columns
+from learntrace_migrations.column_types import Bytes, ExactText, Instant
+
+_TYPE_NAMES = {
+    BigInteger: "int8",
+    Boolean: "bool",
+    Bytes: "bytea",
+    Double: "float8",
+    ExactText: "text",
+    Instant: "timestamptz",
+    Integer: "int4",
+}
+
+# All access here is by primary key. Statistics lag behind a table that is filling fast, and
+# would have the planner scan it.
+_BY_INDEX = (
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; "
+    "SET LOCAL enable_mergejoin = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
+)
+
+
+class _Array:
+    """A column of values in the binary format. psycopg's own lists take several times as long."""
+
+    def __init__(self, column: Column[Any], items: Sequence[Any]) -> None:
+        oid, dump = _dumper(_type_name(column))
+        parts: list[Any] = [struct.pack("!iiIii", 1, 1, oid, len(items), 1)]
+        for item in items:
+            if item is None:
+                parts.append(_NULL)
+            else:
+                content = dump(item)
+                parts += (_length(len(content)), content)
+        self.content = b"".join(parts)
+
+
+_length = struct.Struct("!i").pack
+_NULL = _length(-1)
+
+
+@cache
+def _dumper(type_name: str) -> tuple[int, Callable[[Any], Any]]:
+    oid = psycopg.adapters.types[type_name].oid
+    return oid, psycopg.adapters.get_dumper_by_oid(oid, Format.BINARY)(object).dump
+
+
+class _ArrayDumper(Dumper):
+    """Names no type, so the cast in the statement decides."""
+
+    format = Format.BINARY
+
+    def dump(self, obj: _Array) -> bytes:
+        return obj.content
+
+
+class PsycopgTransaction(Transaction):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        driver: psycopg.Connection = connection.connection.driver_connection  # type: ignore[assignment]
+        self._cursor = psycopg.Cursor(driver, row_factory=psycopg.rows.tuple_row)
+        self._cursor.adapters.register_dumper(_Array, _ArrayDumper)
+
+    def begin(self, mode: Mode) -> None:
+        super().begin(mode)
+        if mode is not Mode.SCAN:
+            self._cursor.execute(f"{_BY_INDEX}; SET LOCAL lock_timeout = '5s'", prepare=False)
+
+    def expect_no_pause(self, seconds: int) -> None:
+        self._cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
+
+    def _get(
+        self, lookup: Lookup, scope: str, keys: Sequence[Sequence[Any]], lock: bool
+    ) -> list[Row]:
+        arrays = _arrays(key_columns(lookup.table, len(keys))[1:], keys)
+        self._cursor.execute(_select(lookup, len(keys), lock), [*arrays, scope], binary=True)
+        return self._cursor.fetchall()  # type: ignore[return-value]
+
+    def _insert(self, table: Table, rows: Sequence[Row]) -> None:
+        with self._cursor.copy(f"COPY {table.name} ({_list(table.c)}) FROM STDIN BINARY") as copy:
+            copy.set_types([_type_name(column) for column in table.c])
+            for row in rows:
+                copy.write_row(row)
+
+    def _merge(self, table: Table, rows: Sequence[Row], *, overwrite: bool) -> None:
+        self._cursor.execute(_merge(table, overwrite), _arrays(table.c, zip(*rows, strict=True)))
+
+    def _replace_states(self, rows: Sequence[Row]) -> int:
+        arrays = _arrays(_REPLACE_COLUMNS, zip(*rows, strict=True))
+        return self._cursor.execute(_REPLACE_STATES, arrays).rowcount
+
+
+def _arrays(columns: Iterable[Column[Any]], values: Iterable[Sequence[Any]]) -> list[_Array]:
+    return [_Array(column, items) for column, items in zip(columns, values, strict=True)]
+
+
+def _type_name(column: Column[Any]) -> str:
+    return _TYPE_NAMES[type(column.type)]
+
+
+def _list(columns: Iterable[Column[Any]], template: str = "{}") -> str:
+    return ", ".join(template.format(column.name) for column in columns)
+
+
+def _unnest(columns: Iterable[Column[Any]]) -> str:
+    return f"unnest({', '.join(f'%b::{_type_name(column)}[]' for column in columns)})"
+
+
+@cache
+def _select(lookup: Lookup, key_count: int, lock: bool) -> str:
+    scope, *keys = key_columns(lookup.table, key_count)
+    conditions = [f"{scope.name} = %b", *(f"{key.name} = wanted.{key.name}" for key in keys)]
+    # OFFSET 0 keeps the subquery apart, so that each key is one probe of the index.
+    one_key = (
+        f"SELECT {_list(lookup.columns)} FROM {lookup.table.name} "
+        f"WHERE {' AND '.join(conditions)} OFFSET 0 {'FOR UPDATE' if lock else ''}"
+    )
+    if not keys:
+        return one_key
+    return f"SELECT found.* FROM {_unnest(keys)} wanted ({_list(keys)}), LATERAL ({one_key}) found"
+
+
+@cache
+def _merge(table: Table, overwrite: bool) -> str:
+    others = [column for column in table.c if not column.primary_key]
+    action = f"UPDATE SET {_list(others, '{0} = excluded.{0}')}" if overwrite else "NOTHING"
+    return (
+        f"INSERT INTO {table.name} ({_list(table.c)}) SELECT * FROM {_unnest(table.c)} "
+        f"ON CONFLICT ({_list(table.primary_key)}) DO {action}"
+    )
+
+
+_REPLACE_COLUMNS = [*student_states.c, student_states.c.version]
+_REPLACE_STATES = f"""
+    UPDATE {student_states.name} stored
+    SET {_list([c for c in student_states.c if not c.primary_key], "{0} = new.{0}")}
+    FROM {_unnest(_REPLACE_COLUMNS)} new ({_list(student_states.c)}, old_version)
+    WHERE (stored.tenant, stored.student_id, stored.version)
+        = (new.tenant, new.student_id, new.old_version)
+"""

@@ -1,0 +1,169 @@
+"""The tables. docs/database.md describes them for people who query them."""
+
+from functools import partial
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table
+
+from learntrace.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
+from learntrace_migrations.column_types import Bytes, ExactText, Instant
+
+metadata = MetaData()
+
+_key = partial(Column, primary_key=True, autoincrement=False)
+_required = partial(Column, nullable=False)
+_TENANT = ExactText(MAX_TENANT_LENGTH)
+_ID = ExactText(MAX_ID_LENGTH)
+_QUESTION_ID = ExactText(MAX_QUESTION_ID_LENGTH)
+
+schema = Table(
+    "learntrace_schema",
+    metadata,
+    _key("version", Integer),
+    _required("oldest_client", Integer),
+    _required("erasure_key", Bytes),
+)
+
+tenants = Table(
+    "learntrace_tenants",
+    metadata,
+    _key("tenant", _TENANT),
+    Column("model_id", _ID),  # null: the starter
+    _required("tags_version", BigInteger),  # rises whenever a known question's skills change
+)
+
+responses = Table(
+    "learntrace_responses",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("event_id", _ID),
+    _required("question_id", _QUESTION_ID),
+    _required("score", Double),
+    Column("occurred_at", Instant),
+    _required("recorded_at", Instant),
+    Column("duration_s", Double),
+    Column("hints", Integer),
+    Column("context", ExactText()),
+    Column("predicted", Double),  # null if the response was retracted before it arrived
+    _required("model_id", _ID),
+    _required("live", Boolean),
+)
+
+corrections = Table(
+    "learntrace_corrections",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("event_id", _ID),
+    Column("score", Double),  # null: retracted
+    Column("occurred_at", Instant),
+    _required("recorded_at", Instant),
+)
+
+student_states = Table(
+    "learntrace_student_states",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _required("version", BigInteger),
+    _required("model_id", _ID),
+    _required("tags_version", BigInteger),
+    _required("state", Bytes),
+)
+
+mastery = Table(
+    "learntrace_mastery",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("skill", _ID),
+    _required("probability", Double),
+    _required("attempts", Integer),
+    _required("mastered", Boolean),
+    Column("last_practiced", Instant),
+)
+
+questions = Table(
+    "learntrace_questions",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("question_id", _QUESTION_ID),
+    _required("skills", ExactText()),  # a sorted JSON array
+    _required("tags_version", BigInteger),  # the tenant's, when these skills last changed
+    _required("retired", Boolean),
+    Column("text", ExactText()),
+)
+
+skills = Table(
+    "learntrace_skills",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("skill", _ID),
+    Column("name", ExactText()),
+    _required("prerequisites", ExactText()),  # a sorted JSON array
+)
+
+models = Table(
+    "learntrace_models",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("model_id", _ID),
+    _required("summary", ExactText()),  # the manifest, without its vocabulary
+    _required("activated_at", Instant),
+    Column("replaced", _ID),  # what a rollback returns to; null: the starter
+)
+
+model_parts = Table(
+    "learntrace_model_parts",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("model_id", _ID),
+    _key("part", Integer),
+    _required("content", Bytes),
+)
+
+erasures = Table(
+    "learntrace_erasures",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_hash", _ID),
+    _required("cutoff", Instant),
+)
+
+# A voiding xAPI statement names its target but not the student. The two meet here.
+statements = Table(
+    "learntrace_statements",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("statement_id", _ID),
+    Column("student_id", _ID),
+    Column("digest", _ID),  # of the statement's content
+    _required("voided", Boolean),
+    Index("learntrace_statements_student", "student_id"),
+)
+
+positions = Table(
+    "learntrace_positions",
+    metadata,
+    _key("topic_id", _ID),
+    _key("partition_id", Integer),
+    _required("topic", _ID),
+    _required("next_offset", BigInteger),
+    _required("expired", BigInteger),  # messages that Kafka deleted before they were read
+    Column("newest_event_at", Instant),
+)
+
+rejects = Table(
+    "learntrace_rejects",
+    metadata,
+    _key("topic_id", _ID),
+    _key("partition_id", Integer),
+    _key("message_offset", BigInteger),
+    Column("message_key", Bytes),
+    Column("message", Bytes),
+    _required("reason", ExactText()),
+    _required("sent_at", Instant),
+    Column("tenant", _TENANT),
+    Column("student_id", _ID),
+    Index("learntrace_rejects_student", "student_id"),
+)

@@ -1,0 +1,1 @@
+"""Rules that turn predictions into decisions. None of them does any I/O."""

@@ -1,0 +1,78 @@
+"""Small tools that tests share."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import text
+
+from learntrace import upkeep
+from learntrace.settings import Settings
+from learntrace.store.engines import open_engine
+from learntrace.tracer import Tracer
+from learntrace_consumer.worker import Worker
+
+LEARNTRACE = str(Path(sys.executable).with_name("learntrace"))
+
+
+def sql(url, statement, **parameters):
+    engine = open_engine(url, 30)
+    try:
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            result = connection.execute(text(statement), parameters)
+            return [tuple(row) for row in result] if result.returns_rows else None
+    finally:
+        engine.dispose()
+
+
+def count(url, table):
+    return sql(url, f"SELECT count(*) FROM learntrace_{table}")[0][0]
+
+
+def cli(*arguments, status=0, **options):
+    done = subprocess.run(
+        [LEARNTRACE, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+def differences(url):
+    """The students whose stored state or mastery is not a fresh fold of their log."""
+    with Tracer.open(url) as tracer:
+        return [
+            checked
+            for tenant in upkeep.tenant_names(tracer, None)
+            for checked in upkeep.verify(tracer, tenant)
+            if checked.difference
+        ]
+
+
+def drain():
+    """Runs a worker, set up by the environment, until the topic is drained."""
+    with Tracer.open() as tracer:
+        Worker(tracer, Settings()).run(until_idle=True)
+
+
+@contextmanager
+def worker_thread():
+    with Tracer.open() as tracer:
+        worker = Worker(tracer, Settings())
+        thread = threading.Thread(target=worker.run, daemon=True)
+        thread.start()
+        try:
+            yield worker
+        finally:
+            worker.stop()
+            thread.join()
