@@ -22,7 +22,7 @@ def check_destinations(destinations: list[Path | None], sources: list[Path]) -> 
 
 
 def write_predictions(evaluation: Evaluation, path: Path) -> None:
-    rows = evaluation.predictions
+    rows = evaluation.predictions.sort("row")
     score = pl.col("score")
     correct = score.cast(pl.Int8) if rows["score"].is_in([0.0, 1.0]).all() else score
     write_csv(

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from learntrace.errors import InvalidInputError
 from learntrace_training.attention import AttentionSettings, WindowAttention, interaction
 from learntrace_training.network import Asked, Context, Network
+from learntrace_training.new_questions import text_map
 
 
 class SemKt(Network):
@@ -58,6 +59,10 @@ class SemKt(Network):
         meanings, answered = self.encoder(answered, answers, answers)
         decoded, encoded = self.decoder(encoded, question[..., :-1], meanings)
         return self._logits(decoded, question), torch.cat([answered, encoded], -1)
+
+    def extras(self) -> dict[str, bytes]:
+        rows = self.question_rows(torch.arange(1, len(self.ease), device=self.ease.device))
+        return text_map(self.texts, self.questions, rows.numpy(force=True))
 
     def _logits(self, decoded: Tensor, question: Tensor) -> Tensor:
         logits: Tensor = self.head(decoded).squeeze(-1) + question[..., -1]
