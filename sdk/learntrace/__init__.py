@@ -18,21 +18,34 @@ from learntrace.errors import (
 
 if TYPE_CHECKING:
     from learntrace.client import Client, connect
+    from learntrace.client.asynchronous import AsyncClient
+    from learntrace.connecting import connect_async
     from learntrace.inputs import Question, Response, Skill
     from learntrace.model.vocabulary import OVERALL
     from learntrace.results import Basis, Mastery, Prediction, Receipt
+    from learntrace.tutoring.choice import QuestionRule
+    from learntrace.tutoring.history import MasteryChange
     from learntrace.tutoring.mastered import MasteryRule
+    from learntrace.tutoring.recommendation import Reason, Recommendation
+    from learntrace.tutoring.stuck import Stuck, StuckRule
 
 _NAMES_BY_MODULE = {
     "client": ["Client", "connect"],
+    "client.asynchronous": ["AsyncClient"],
+    "connecting": ["connect_async"],
     "inputs": ["Question", "Response", "Skill"],
     "model.vocabulary": ["OVERALL"],
     "results": ["Basis", "Mastery", "Prediction", "Receipt"],
+    "tutoring.choice": ["QuestionRule"],
+    "tutoring.history": ["MasteryChange"],
     "tutoring.mastered": ["MasteryRule"],
+    "tutoring.recommendation": ["Reason", "Recommendation"],
+    "tutoring.stuck": ["Stuck", "StuckRule"],
 }
 
 __all__ = [
     "OVERALL",
+    "AsyncClient",
     "Basis",
     "BundleError",
     "Client",
@@ -40,16 +53,23 @@ __all__ = [
     "InvalidInputError",
     "LearntraceError",
     "Mastery",
+    "MasteryChange",
     "MasteryRule",
     "OutcomeUnknownError",
     "Prediction",
     "Question",
+    "QuestionRule",
+    "Reason",
     "Receipt",
+    "Recommendation",
     "Response",
     "SchemaError",
     "Skill",
+    "Stuck",
+    "StuckRule",
     "UnavailableError",
     "connect",
+    "connect_async",
 ]
 
 

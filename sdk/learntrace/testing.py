@@ -1,0 +1,36 @@
+"""Clients for your own tests: the real engine, on a database in memory."""
+
+import os
+from pathlib import Path
+
+from learntrace.client import Client
+from learntrace.client.base import checked_tenant
+from learntrace.errors import BundleError
+from learntrace.fields import IdLike
+from learntrace.link import Link
+from learntrace.settings import Settings
+from learntrace.tracer import Tracer
+from learntrace.tutoring.mastered import MasteryRule
+
+
+def connect(
+    *,
+    tenant: IdLike = "default",
+    mastery_rule: MasteryRule | None = None,
+    bundle: str | os.PathLike[str] | None = None,
+) -> Client:
+    """A new, empty client. It reads no LEARNTRACE_* variable, so it cannot reach production.
+
+    `bundle` is a model's file, to use instead of the starter. For asyncio, wrap the client in
+    `learntrace.AsyncClient`.
+    """
+    tenant = checked_tenant(tenant)
+    settings = Settings.model_construct()  # the defaults alone
+    tracer = Tracer.open("sqlite://", settings)
+    if bundle is not None:
+        try:
+            content = Path(bundle).read_bytes()
+        except OSError as error:
+            raise BundleError(f"Cannot read {bundle}: {error.strerror}. Check the path.") from None
+        tracer.models.activate(tenant, content)
+    return Client(Link(tracer, settings), tenant, mastery_rule or MasteryRule())

@@ -1,0 +1,125 @@
+"""Which of a lesson's questions to ask."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from learntrace.errors import InvalidInputError
+from learntrace.model.state import RECENT_QUESTIONS
+from learntrace.model.vocabulary import question_key
+from learntrace.tutoring.lesson import Lesson, Offer
+from learntrace.tutoring.limits import require_count, require_number
+from learntrace.tutoring.recommendation import Reason, Recommendation, explained
+from learntrace.tutoring.standing import Stage, Standing
+
+MOST_RECOMMENDED = 100
+# Of a larger pool, only a sample of this size is predicted. It has one near enough to any target.
+SHORTLIST = 256
+# So many more answers on a skill weigh as much as missing the target by one more tolerance.
+ANSWERS_PER_TOLERANCE = 5
+
+
+@dataclass(frozen=True)
+class QuestionRule:
+    """How `next_question` chooses."""
+
+    target: float = 0.7  # the chance of a right answer to aim at
+    tolerance: float = 0.05  # questions this near to the target are equally good
+    avoid_last: int = RECENT_QUESTIONS  # these return only when nothing else is left
+    new_question_share: float = 0.2  # of turns, kept for questions that the model has not seen
+    keep_practicing: bool = False  # go on when there is nothing left to master
+
+    def __post_init__(self) -> None:
+        require_number("target", self.target, 0, 1)
+        require_number("tolerance", self.tolerance, 0.001, 1)
+        require_count("avoid_last", self.avoid_last, 0, RECENT_QUESTIONS)
+        require_number("new_question_share", self.new_question_share, 0, 1)
+        if not isinstance(self.keep_practicing, bool):
+            raise InvalidInputError("keep_practicing: should be True or False")
+
+
+class Learner(NamedTuple):
+    seed: str  # differs between students, and after each answer
+    recent: Sequence[int]  # keys of the latest questions, oldest first
+    predict: Callable[[Sequence[str]], Sequence[float]]
+    known_questions: Container[str]  # that the model was trained on
+
+
+class _Option(NamedTuple):
+    question_id: str
+    probability: float
+    offer: Offer
+    drawbacks: tuple[bool, bool, int]  # just asked, premature, how recently asked
+    miss: int  # of the target, in tolerances
+    is_new: bool
+
+
+def recommend(
+    lesson: Lesson, learner: Learner, rule: QuestionRule, names: Mapping[str, str]
+) -> Iterator[Recommendation]:
+    """Different questions, the best first. If there are none, one item that says why."""
+    random = Random(learner.seed)
+    offers = list(lesson.offers())
+    extra = rule.keep_practicing and not offers
+    options = _options(list(lesson.extra_offers()) if extra else offers, learner, rule, random)
+    if not options:
+        yield explained(*lesson.why_nothing(), names)
+    planned: Counter[str] = Counter()
+
+    def cost(option: _Option) -> int:
+        practice = min(
+            lesson.standings[skill].attempts // ANSWERS_PER_TOLERANCE + planned[skill]
+            for skill in option.offer.serves
+        )
+        return option.miss + practice
+
+    while options:
+        fewest = min(option.drawbacks for option in options)
+        equals = [option for option in options if option.drawbacks == fewest]
+        best = min(equals, key=cost)
+        reason = Reason.EXTRA_PRACTICE if extra else _reason(best.offer, lesson.standings)
+        new = [option for option in equals if option.is_new]
+        if random.random() < rule.new_question_share and new and not best.is_new:
+            best, reason = min(new, key=cost), Reason.NEW_QUESTION
+        yield explained(reason, best.offer.serves, names, best.question_id, best.probability)
+        options.remove(best)
+        planned.update(best.offer.serves)
+
+
+def _options(
+    offers: list[Offer], learner: Learner, rule: QuestionRule, random: Random
+) -> list[_Option]:
+    """A shortlist in a seeded order, which settles ties whatever order the candidates came in."""
+    pools: dict[tuple[bool, bool], dict[str, Offer]] = defaultdict(dict)
+    for offer in offers:
+        known, new = pools[offer.premature, False], pools[offer.premature, True]
+        for question_id in offer.question_ids:
+            (known if question_id in learner.known_questions else new)[question_id] = offer
+    shortlist = [
+        (question_id, pool[question_id], is_new)
+        for (_, is_new), pool in sorted(pools.items())
+        for question_id in random.sample(sorted(pool), min(len(pool), SHORTLIST))
+    ]
+    random.shuffle(shortlist)
+    avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
+    recency = {key: place for place, key in enumerate(avoided, 1)}
+    probabilities = learner.predict([question_id for question_id, _, _ in shortlist])
+    options = []
+    for (question_id, offer, is_new), probability in zip(shortlist, probabilities, strict=True):
+        place = recency.get(question_key(question_id), 0)
+        drawbacks = 0 < place == len(avoided), offer.premature, place
+        miss = int(abs(probability - rule.target) / rule.tolerance)
+        options.append(_Option(question_id, probability, offer, drawbacks, miss, is_new))
+    return options
+
+
+def _reason(offer: Offer, standings: Mapping[str, Standing]) -> Reason:
+    served = [standings[skill] for skill in offer.serves]
+    if not any(standing.attempts for standing in served):
+        return Reason.NEW_SKILL
+    stages = {standing.stage for standing in served}
+    if stages == {Stage.FADED}:
+        return Reason.REVIEW
+    return Reason.CONFIRM if stages == {Stage.UNPROVEN} else Reason.PRACTICE
