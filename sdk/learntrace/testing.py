@@ -5,9 +5,9 @@ from pathlib import Path
 
 from learntrace.client import Client
 from learntrace.client.base import checked_tenant
-from learntrace.errors import BundleError
 from learntrace.fields import IdLike
 from learntrace.link import Link
+from learntrace.model.bundle import read_bundle_file
 from learntrace.settings import Settings
 from learntrace.tracer import Tracer
 from learntrace.tutoring.mastered import MasteryRule
@@ -28,9 +28,5 @@ def connect(
     settings = Settings.model_construct()  # the defaults alone
     tracer = Tracer.open("sqlite://", settings)
     if bundle is not None:
-        try:
-            content = Path(bundle).read_bytes()
-        except OSError as error:
-            raise BundleError(f"Cannot read {bundle}: {error.strerror}. Check the path.") from None
-        tracer.models.activate(tenant, content)
+        tracer.models.activate(tenant, read_bundle_file(Path(bundle)))
     return Client(Link(tracer, settings), tenant, mastery_rule or MasteryRule())

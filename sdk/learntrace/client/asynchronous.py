@@ -18,7 +18,7 @@ def _off_the_loop(
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     @wraps(method)
     async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        bound = getattr(self.sync, method.__name__)
+        bound: Callable[P, T] = getattr(self.sync, method.__name__)
         return await asyncio.to_thread(bound, *args, **kwargs)
 
     return call

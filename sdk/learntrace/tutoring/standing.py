@@ -30,7 +30,7 @@ def standings(
         skills, probabilities[0].tolist(), evidences[0].tolist(), strict=True
     ):
         known = state.skills.get(skill)
-        if rule.holds(probability, evidence):
+        if rule.holds(probability, evidence, known.probability if known else 0.0):
             stage = Stage.MASTERED
         elif known and rule.holds(known.probability, known.evidence):
             stage = Stage.FADED
