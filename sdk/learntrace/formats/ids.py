@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 def digest(text: str) -> str:
     """Stored event ids rest on this: a change would make every old file import twice."""
-    return blake2b(text.encode(), digest_size=12).hexdigest()
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
 def shortened(name: str, limit: int) -> str:

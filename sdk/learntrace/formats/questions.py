@@ -14,11 +14,12 @@ from learntrace.formats.options import ReadOptions
 from learntrace.formats.plain import QUESTION_NAMES, SKILL_NAMES
 from learntrace.formats.reading import naming
 from learntrace.formats.report import FileReport, Report
-from learntrace.formats.rows import RAGGED, SKILL_RULES, id_rules, refuse, sifted
+from learntrace.formats.rows import RAGGED, SKILL_RULES, refuse, sifted, text_rules
 from learntrace.formats.tables import cells
 from learntrace.formats.tables.opening import open_table
 from learntrace.formats.tables.table import Table, Vocabulary, simplified
 from learntrace.formats.writing import as_json
+from learntrace.inputs import MAX_TEXT_LENGTH, Question
 
 _log = logging.getLogger(__name__)
 
@@ -49,15 +50,25 @@ def read_questions(path: str | PathLike[str], options: ReadOptions | None = None
     skills, empty. A question that has several rows gets the skills of all.
     """
     report = Report()
-    questions = read_reporting(path, options or ReadOptions(), report)
+    questions = _read(path, options or ReadOptions(), report)
     if report.problems:
         _log.warning("\n".join(report.describe()))
     return questions
 
 
-def read_reporting(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl.DataFrame:
+def read_catalog(path: Path, options: ReadOptions, report: Report) -> list[Question]:
+    """The questions to register. An empty cell leaves what the catalog has."""
+    rows = _read(path, options, report).select("question_id", "skills", "text", "retired").rows()
+    report.note(f"{path}: {len(rows):,} questions")
+    return [
+        Question(question_id, skills or None, text=text, retired=retired)
+        for question_id, skills, text, retired in rows
+    ]
+
+
+def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl.DataFrame:
     file_report = FileReport(report, str(path))
-    # `--column` and `--sheet` describe the file of answers, except for fields that only occur here.
+    # `--column` may be meant for a file of answers, so it counts only where it fits.
     chosen = {field: name for field, name in options.columns.items() if field in FIELDS.names}
     with naming(path):
         table = _open(Path(path), FIELDS, chosen, options, file_report)
@@ -73,9 +84,7 @@ def read_reporting(path: str | PathLike[str], options: ReadOptions, report: Repo
         cells.require_decoded(rows, *columns, *lettered)
         if lettered:
             rows = _with_eedi_texts(rows, _misconceptions(Path(path), options, file_report))
-        questions = _merged(rows, options, file_report)
-    report.taken += questions.height
-    return questions
+        return _merged(rows, options, file_report)
 
 
 def _open(
@@ -97,7 +106,8 @@ def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.
         report,
         RAGGED,
         refuse("no question", pl.col("question").is_null()),
-        *id_rules("question", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *text_rules("question", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *text_rules("text", "text", MAX_TEXT_LENGTH),
         refuse(
             "retired is neither yes nor no",
             ~cells.missing("retired") & ~pl.col("flag").is_in([0.0, 1.0]).fill_null(False),

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from learntrace import fields
+from learntrace import clock, fields
 from learntrace.formats.records import BAD_YEAR, MAX_DURATION_S
 from learntrace.formats.report import FileReport, Outcome
 from learntrace.formats.tables.cells import missing, require_decoded
+from learntrace.inputs import MAX_AHEAD
 
 RESPONSE = pl.Schema(
     {
@@ -71,7 +72,7 @@ SKILL_RULES = (
 )
 
 
-def id_rules(column: str, name: str, limit: int) -> list[Rule]:
+def text_rules(column: str, name: str, limit: int) -> list[Rule]:
     return [
         refuse(f"the {name} is over {limit} characters", pl.col(column).str.len_chars() > limit),
         refuse(f"the {name} holds a NUL", pl.col(column).str.contains("\0", literal=True)),
@@ -105,13 +106,17 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
         report,
         refuse("no student", pl.col("student_id").is_null()),
         refuse("no question", pl.col("question_id").is_null()),
-        *id_rules("student_id", "student id", fields.MAX_ID_LENGTH),
-        *id_rules("question_id", "question id", fields.MAX_QUESTION_ID_LENGTH),
-        *id_rules("event_id", "event id", fields.MAX_ID_LENGTH),
+        *text_rules("student_id", "student id", fields.MAX_ID_LENGTH),
+        *text_rules("question_id", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *text_rules("event_id", "event id", fields.MAX_ID_LENGTH),
         refuse("the mark cannot be read", pl.col("score").is_null()),
         refuse("the mark is below 0 or above full marks", ~pl.col("score").is_between(0, 1)),
         refuse(BAD_YEAR, ~in_time),
         *SKILL_RULES,
+        amend(
+            "taken as answered now, since its time is more than a day ahead",
+            pl.col("occurred_at") > clock.now() + MAX_AHEAD,
+        ),
         amend("taken without its duration, which is out of range", ~usable_duration),
         amend("taken without its hints, which are out of range", ~usable_hints),
     )

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from learntrace import fields
 from learntrace.errors import InvalidInputError
-from learntrace.formats.ids import shortened
+from learntrace.formats.ids import digest, shortened
 from learntrace.formats.records import (
     MAX_DURATION_S,
     UNGRADED,
@@ -109,6 +109,13 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(statement, dict) and "verb" in statement and "actor" in statement
 
 
+def is_voiding(record: Any) -> bool:
+    match unwrapped(record):
+        case {"verb": {"id": verb}}:
+            return bool(verb == VOIDED)
+    return False
+
+
 @dataclass(frozen=True)
 class StatementReader:
     """Accounts at `site` go by their bare name. `verbs` mark answers besides the usual two."""
@@ -120,7 +127,7 @@ class StatementReader:
         """The statement's id, if it has or implies one, and what it means."""
         record = unwrapped(record)
         envelope: _Envelope = checked_as(_Envelope, record)
-        given_id = envelope.id and str(envelope.id)
+        given_id = str(envelope.id) if envelope.id else None
         if envelope.verb.id == VOIDED:
             if envelope.object.get("objectType") != "StatementRef":
                 raise InvalidInputError("a voiding statement's object should be a StatementRef")
@@ -153,7 +160,7 @@ class StatementReader:
                 attempts[0] if attempts else score,
                 time,
             )
-            given_id = str(uuid5(_NAMESPACE, "\n".join(map(str, marks))))
+            given_id = str(uuid5(_NAMESPACE, digest("\n".join(map(str, marks)))))
         return Answer(
             given_id,
             shortened(student, fields.MAX_ID_LENGTH),

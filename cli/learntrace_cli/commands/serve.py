@@ -1,0 +1,55 @@
+"""The HTTP server."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import learntrace
+from learntrace_cli.file_options import XAPI_SITE_HELP, XAPI_VERB_HELP
+from learntrace_cli.options import Database, Kafka, Tenant
+
+app = typer.Typer()
+
+MAX_CONNECTIONS = 512
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="A token a line. Default: LEARNTRACE_TOKENS."
+        ),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(help="A site whose pages may call. Repeatable.")
+    ] = None,
+    xapi_site: Annotated[
+        str | None, typer.Option(help=XAPI_SITE_HELP, envvar="LEARNTRACE_XAPI_SITE")
+    ] = None,
+    xapi_verb: Annotated[list[str] | None, typer.Option(help=XAPI_VERB_HELP)] = None,
+    tenant: Tenant = "default",
+    database: Database = None,
+    kafka: Kafka = None,
+) -> None:
+    """Take xAPI statements and answers over HTTP, and give mastery and predictions back."""
+    import uvicorn
+
+    from learntrace_consumer.http.app import create_app
+    from learntrace_consumer.http.tokens import parse_tokens
+
+    tokens = parse_tokens(
+        token_file.read_text("utf-8-sig", errors="replace")
+        if token_file
+        else os.environ.get("LEARNTRACE_TOKENS", "")
+    )
+    with learntrace.connect(database, kafka=kafka, tenant=tenant) as sdk:
+        api = create_app(
+            sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()
+        )
+        # An access log would hold students' ids, out of an erasure's reach.
+        uvicorn.run(api, host=host, port=port, access_log=False, limit_concurrency=MAX_CONNECTIONS)

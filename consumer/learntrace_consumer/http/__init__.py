@@ -1,0 +1,1 @@
+"""`learntrace serve`: the SDK over HTTP, for hosts that cannot embed Python."""

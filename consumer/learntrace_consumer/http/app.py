@@ -1,0 +1,104 @@
+"""Puts the routes together, and turns errors into answers."""
+
+import logging
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
+from learntrace_consumer.http import routes, xapi
+from learntrace_consumer.http.tokens import Token
+
+logger = logging.getLogger("learntrace.http")
+
+
+class Problem(BaseModel):
+    detail: str
+    event_ids: list[str] | None = None
+
+
+def create_app(
+    sdk: Client,
+    tokens: Sequence[Token],
+    *,
+    origins: Sequence[str] = (),
+    xapi_site: str | None = None,
+    xapi_verbs: Sequence[str] = (),
+) -> FastAPI:
+    """`origins` are the web pages that may call from a browser."""
+    app = FastAPI(
+        title="learntrace",
+        version=version("learntrace"),
+        docs_url=None,  # these two pages load their scripts from a third party
+        redoc_url=None,
+        responses={
+            "4XX": {"model": Problem, "description": "Sending the same again will not help."},
+            503: {"model": Problem, "description": "Send it again, with any `event_ids` given."},
+        },
+    )
+    app.state.sdk, app.state.tokens = sdk, tokens
+    app.state.xapi_site, app.state.xapi_verbs = xapi_site, xapi_verbs
+    for router in (routes.public, routes.router, xapi.public, xapi.router):
+        app.include_router(router)
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.exception_handler(LearntraceError)(_failed)
+    if origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST", "PUT"],
+            allow_headers=["Authorization", xapi.VERSION_HEADER],
+            expose_headers=[xapi.VERSION_HEADER],
+        )
+    app.add_middleware(_WithXapiVersion)
+    return app
+
+
+async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+    """Names the fields, and leaves the values out."""
+    problems = (
+        f"{'.'.join(str(part)[:40] for part in problem['loc'][:6])}: "
+        f"{problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()[:5]
+    )
+    return _refusal("; ".join(problems))
+
+
+async def _failed(_: Request, error: LearntraceError) -> JSONResponse:
+    if isinstance(error, InvalidInputError):
+        return _refusal(str(error))
+    # The message names the database's host, which is no business of the caller's.
+    logger.error("%s", error)
+    problem = Problem(
+        detail="The store is unavailable. It is safe to send the same again with the same ids.",
+        event_ids=list(error.event_ids) if isinstance(error, OutcomeUnknownError) else None,
+    )
+    return JSONResponse(problem.model_dump(exclude_none=True), 503, {"Retry-After": "5"})
+
+
+def _refusal(detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 400)
+
+
+class _WithXapiVersion:
+    """xAPI wants its version on every answer, errors too."""
+
+    _HEADER = xapi.VERSION_HEADER.lower().encode(), xapi.VERSION.encode()
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_version(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), self._HEADER]
+            await send(message)
+
+        is_xapi = f"{xapi.PREFIX}/" in scope.get("path", "")
+        await self._app(scope, receive, send_with_version if is_xapi else send)

@@ -1,0 +1,121 @@
+"""What a request must pass before its body is parsed: a token, and limits of size and depth."""
+
+import asyncio
+from base64 import b64decode
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Depends, HTTPException, Query, Request, Response, Security
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
+
+from learntrace import Client, fields
+from learntrace_consumer.http.tokens import Right, Token, find_token
+
+MAX_BODY_BYTES = 8 << 20
+MAX_DEPTH = 32
+BODY_TIMEOUT_S = 30
+
+_STEP = np.zeros(256, np.int8)
+_STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_DOCUMENTED_SCHEME = HTTPBearer(auto_error=False, description="Or Basic, with any user name.")
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            request.state.token = _token_of(request)
+            return await handle(_BoundedRequest(request.scope, request.receive))
+
+        return guarded
+
+
+class _BoundedRequest(Request):
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            body = await self._read()
+            if _depth(body) > MAX_DEPTH:
+                raise HTTPException(400, f"The body nests more than {MAX_DEPTH} levels deep.")
+            self._body = body
+        return self._body
+
+    async def _read(self) -> bytes:
+        too_large = HTTPException(
+            413, f"The body is over {MAX_BODY_BYTES >> 20} MiB. Send less at once."
+        )
+        if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise too_large
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_TIMEOUT_S):
+                async for chunk in self.stream():
+                    body += chunk
+                    if len(body) > MAX_BODY_BYTES:
+                        raise too_large
+        except (TimeoutError, ClientDisconnect):
+            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT_S} s.") from None
+        return bytes(body)
+
+
+def _depth(body: bytes) -> int:
+    """How deep the JSON nests, found without parsing it."""
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    in_text = np.logical_xor.accumulate(marks == ord('"'))
+    return int(np.cumsum(_STEP[marks[~in_text]], dtype=np.int32).max(initial=0))
+
+
+def _token_of(request: Request) -> Token:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    secret = b""
+    if scheme.lower() == "bearer":
+        secret = credentials.strip().encode("latin-1")
+    elif scheme.lower() == "basic":
+        with suppress(ValueError):
+            secret = b64decode(credentials).partition(b":")[2]
+    if token := find_token(request.app.state.tokens, secret):
+        return token
+    raise HTTPException(
+        401,
+        "Send a token, as `Authorization: Bearer TOKEN` or as the password of Basic auth.",
+        {"WWW-Authenticate": 'Bearer realm="learntrace"'},
+    )
+
+
+def require(request: Request, right: Right) -> None:
+    if right not in request.state.token.rights:
+        raise HTTPException(403, f"This token may not {str(right.name).lower()}.")
+
+
+def _client_with(right: Right) -> Any:
+    async def client(
+        request: Request,
+        _: Annotated[object, Security(_DOCUMENTED_SCHEME)],
+        tenant: Annotated[
+            str | None,
+            Query(
+                min_length=1,
+                max_length=fields.MAX_TENANT_LENGTH,
+                description="Default: the token's tenant, then the server's.",
+            ),
+        ] = None,
+    ) -> Client:
+        require(request, right)
+        own = request.state.token.tenant
+        if own and tenant not in (None, own):
+            raise HTTPException(403, "This token is limited to another tenant.")
+        sdk: Client = request.app.state.sdk
+        return sdk.for_tenant(own or tenant or sdk.tenant)
+
+    return Depends(client)
+
+
+Reader = Annotated[Client, _client_with(Right.READ)]
+Recorder = Annotated[Client, _client_with(Right.RECORD)]
+Changer = Annotated[Client, _client_with(Right.CHANGE)]

@@ -1,0 +1,95 @@
+"""The part of an LRS that Moodle, Open edX and H5P need in order to send statements."""
+
+import re
+from typing import Annotated, Any
+from uuid import UUID
+
+import msgspec
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+
+from learntrace import Client
+from learntrace.formats.xapi.statements import is_voiding, unwrapped
+from learntrace_consumer.http.guard import GuardedRoute, Recorder, require
+from learntrace_consumer.http.tokens import Right
+
+PREFIX = "/xapi"
+VERSION_HEADER = "X-Experience-API-Version"
+VERSION = "1.0.3"
+MAX_STATEMENTS = 10_000
+
+_STATEMENT = {"type": "object", "required": ["actor", "verb", "object"]}
+_STATEMENTS = {"anyOf": [_STATEMENT, {"type": "array", "items": _STATEMENT}]}
+
+
+async def _known_version(
+    version: Annotated[str, Header(alias=VERSION_HEADER, examples=[VERSION])],
+) -> None:
+    if not re.fullmatch(r"[12]\.0(\.[0-9]+)?", version):
+        raise HTTPException(400, f"{VERSION_HEADER} should be 1.0.x or 2.0.x.")
+
+
+async def _parsed_body(request: Request) -> Any:
+    """Senders differ in the content type that they name, so it is not consulted."""
+    try:
+        return msgspec.json.decode(await request.body())
+    except (msgspec.DecodeError, UnicodeError):
+        raise HTTPException(400, "The body should be JSON in UTF-8, without attachments.") from None
+
+
+def _documented_body(schema: object) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+Body = Annotated[Any, Depends(_parsed_body)]
+
+public = APIRouter(prefix=PREFIX, tags=["xAPI"])
+router = APIRouter(
+    prefix=PREFIX, tags=["xAPI"], route_class=GuardedRoute, dependencies=[Depends(_known_version)]
+)
+
+
+@public.get("/about")
+async def about() -> dict[str, list[str]]:
+    return {"version": [VERSION]}
+
+
+@router.post("/statements", openapi_extra=_documented_body(_STATEMENTS))
+def post_statements(request: Request, sdk: Recorder, body: Body) -> list[str]:
+    """Gives an id for every statement, in order, skipped and repeated ones too."""
+    return _record(request, sdk, body if isinstance(body, list) else [body])
+
+
+@router.put("/statements", status_code=204, openapi_extra=_documented_body(_STATEMENT))
+def put_statement(
+    request: Request,
+    sdk: Recorder,
+    body: Body,
+    statement_id: Annotated[UUID, Query(alias="statementId")],
+) -> None:
+    statement = unwrapped(body)
+    if not isinstance(statement, dict):
+        raise HTTPException(400, "The body should be one statement.")
+    if str(statement.get("id") or statement_id).lower() != str(statement_id):
+        raise HTTPException(400, "The statement's id differs from statementId.")
+    _record(request, sdk, [statement | {"id": str(statement_id)}])
+
+
+@router.get("/statements")
+async def get_statements(_: Recorder) -> dict[str, Any]:
+    """Always empty, since statements are not kept. Senders call it to test their settings."""
+    return {"statements": [], "more": ""}
+
+
+def _record(request: Request, sdk: Client, statements: list[Any]) -> list[str]:
+    if len(statements) > MAX_STATEMENTS:
+        raise HTTPException(413, f"Send at most {MAX_STATEMENTS} statements at once.")
+    if any(map(is_voiding, statements)):
+        require(request, Right.CHANGE)
+    state = request.app.state
+    receipts = sdk.record_xapi(statements, site=state.xapi_site, verbs=state.xapi_verbs)
+    # Open edX never sends a batch again after a 409, so the rest of it is stored first.
+    if taken := [one.statement_id for one in receipts if one.outcome == "conflict"]:
+        raise HTTPException(
+            409, f"Known with other content: {', '.join(taken[:20])}. Any others were stored."
+        )
+    return [receipt.statement_id for receipt in receipts]

@@ -1,0 +1,55 @@
+"""Writes a tenant's responses or mastery to a file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from learntrace import upkeep
+from learntrace.errors import InvalidInputError
+from learntrace.formats.writing import write_csv
+from learntrace.store.frames import mastery_frames, response_frames
+from learntrace.tracer import Tracer
+
+
+def export_responses(tracer: Tracer, tenant: str, path: Path) -> int:
+    return _write(response_frames(tracer.database, tenant), path)
+
+
+def export_mastery(tracer: Tracer, tenant: str, path: Path) -> int:
+    def frames() -> Iterator[pl.DataFrame]:
+        sum(upkeep.refold_stale(tracer, tenant))
+        yield from mastery_frames(tracer.database, tenant)
+
+    return _write(frames(), path)
+
+
+def _write(frames: Iterator[pl.DataFrame], path: Path) -> int:
+    """Gives the number of rows. The file appears only once it is whole."""
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise InvalidInputError(f"{path}: the name should end in .csv or .parquet")
+    heights = []
+
+    def counted() -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            heights.append(frame.height)
+            yield frame
+
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".learntrace-") as folder:
+            whole = Path(folder, f"export{suffix}")
+            (write_csv if suffix == ".csv" else _write_parquet)(counted(), whole)
+            whole.replace(path)
+    except OSError as error:
+        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from None
+    return sum(heights)
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    parts = []
+    for index, frame in enumerate(frames):
+        parts.append(path.with_name(f"part-{index}"))
+        frame.write_parquet(parts[-1], compression="lz4")
+    pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
