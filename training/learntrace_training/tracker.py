@@ -35,7 +35,7 @@ class Dynamics(NamedTuple):
     setback: float = 0.7  # what a wrong answer weighs, against a right one
     form_gain: float = 0.3  # form is a passing spell: it counts for predictions, not for mastery
     form_loss: float = 0.3
-    half_life_s: float = 45 * DAY
+    half_life_s: float = 30 * DAY
     novice_odds: float = 0.8  # a first try's odds, against those of all tries
 
 
@@ -53,6 +53,7 @@ class Prompt(NamedTuple):
 
 class Reading(NamedTuple):
     logit: Tensor  # of a right answer
+    usual: Tensor  # the same, in the student's usual form
     level: Tensor  # of each skill: the logit of its mastery
     rating: Tensor  # of each skill, less what is forgotten
 
@@ -83,7 +84,8 @@ class Tracker(nn.Module):
 
     def read(self, student: Parts, memory: Parts, prompt: Prompt) -> Reading:
         level, rating = self.recall(student, memory, prompt.skill_ease, prompt.skill_gaps)
-        return Reading(prompt.shares @ level + prompt.ease + student[2], level, rating)
+        usual = prompt.shares @ level + prompt.ease
+        return Reading(usual + student[2], usual, level, rating)
 
     def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
         """What a network is told before the answer. The first clue is the tracker's own logit."""
@@ -95,7 +97,7 @@ class Tracker(nn.Module):
         ability, answers, form = student[:3]
         _, tries, evidence = memory[:3]
         rates = self.dynamics
-        error = score - reading.logit.sigmoid()
+        error = score - reading.usual.sigmoid()
         push = torch.maximum(error, error * torch.as_tensor(rates.setback).clamp(max=1))
         ability = ability + error * rates.ability_gain / (answers + rates.ability_delay)
         gain = torch.div(rates.rating_gain, tries + rates.rating_delay) + rates.least_gain

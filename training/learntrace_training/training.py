@@ -61,10 +61,8 @@ def train(
 ) -> Trained:
     """Trains on nine tenths of the students, and stops early on the rest."""
     network_type = find_model(model)
-    chosen = check_settings(model, settings or {})
+    chosen = check_settings(model, settings or {}, with_texts=bool(texts))
     device = _device(chosen)
-    if texts and not network_type.reads_texts:
-        raise InvalidInputError(f"The {model} model reads no text. Leave out --questions.")
     students = history["student_id"].n_unique()
     if students < LEAST_STUDENTS or len(history) < LEAST_RESPONSES:
         raise InvalidInputError(
@@ -108,8 +106,11 @@ def train(
     return Trained(bundle, epochs, network, tracker, facts, catalog, chosen)
 
 
-def check_settings(model: str, settings: Mapping[str, object]) -> Settings:
-    return find_model(model).settings_type.parse(settings)
+def check_settings(model: str, settings: Mapping[str, object], *, with_texts: bool) -> Settings:
+    network_type = find_model(model)
+    if with_texts and not network_type.reads_texts:
+        raise InvalidInputError(f"The {model} model reads no text. Leave out --questions.")
+    return network_type.settings_type.parse(settings)
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:

@@ -1,6 +1,5 @@
 """`learntrace train`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,11 +8,11 @@ import typer
 from learntrace.errors import InvalidInputError
 from learntrace.formats.options import ReadOptions
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Database, Json, Tenant, err, out
+from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
 from learntrace_training.evaluation.protocol_names import Protocol
 
 if TYPE_CHECKING:
-    from learntrace_training.text import QuestionTexts
+    import polars as pl
 
 app = typer.Typer()
 
@@ -61,12 +60,13 @@ def train(
     options: ReadOptions,
 ) -> None:
     """Train a model, and write it as a bundle or activate it."""
-    from learntrace.formats import read_history
+    from learntrace.formats import read_history, read_questions
     from learntrace.model.bundle import Bundle
     from learntrace.tracer import Tracer
-    from learntrace_training import lifecycle, training
+    from learntrace_training import lifecycle, new_questions, training
     from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.evaluation.protocols import training_rows
+    from learntrace_training.text import DEFAULT_ENCODER, embed_questions
 
     if activate and (files or protocol is not Protocol.NEW_USER):
         raise InvalidInputError(
@@ -79,11 +79,17 @@ def train(
     settings = _pairs(more or []) | {
         name: value for name, value in named.items() if value is not None
     }
-    training.check_settings(model, settings)
-    texts = _texts(questions, encoder)
+    training.check_settings(model, settings, with_texts=bool(questions))
+    if encoder and not questions:
+        raise InvalidInputError("--encoder needs text to embed. Give --questions FILE too.")
+    bank = read_questions(questions, options) if questions else None
+    texts = None if bank is None else embed_questions(bank, encoder or DEFAULT_ENCODER)
 
-    def fit(history: Any) -> Bundle:
-        return training.train(history, model, settings, texts=texts, say=err.print).bundle
+    def fit(history: "pl.DataFrame") -> Bundle:
+        fitted = training.train(history, model, settings, texts=texts, say=err.print).bundle
+        if bank is not None and texts and new_questions.takes_questions(fitted):
+            return new_questions.add_questions(fitted, bank, texts)
+        return fitted
 
     report: dict[str, Any] = {}
     if files:
@@ -101,7 +107,10 @@ def train(
     if trained and destination:
         training.write_bundle(trained, destination)
         report["bundle"] = str(destination)
-    out.print(json.dumps(report) if as_json else _as_text(report))
+    if as_json:
+        print_json(report)
+    else:
+        out.print(_as_text(report))
 
 
 def _pairs(settings: list[str]) -> dict[str, object]:
@@ -109,19 +118,6 @@ def _pairs(settings: list[str]) -> dict[str, object]:
     if not all(sign for _, sign, _ in pairs):
         raise InvalidInputError("--set takes NAME=VALUE, such as --set width=64")
     return {name.replace("-", "_"): value for name, _, value in pairs}
-
-
-def _texts(questions: Path | None, encoder: str | None) -> "QuestionTexts | None":
-    from learntrace.formats import read_questions
-    from learntrace_training.text import DEFAULT_ENCODER, embed_questions
-
-    if encoder and not questions:
-        raise InvalidInputError("--encoder needs text to embed. Give --questions FILE too.")
-    return (
-        embed_questions(read_questions(questions), encoder or DEFAULT_ENCODER)
-        if questions
-        else None
-    )
 
 
 def _as_text(report: dict[str, Any]) -> str:

@@ -10,13 +10,15 @@ from learntrace.errors import InvalidInputError
 from learntrace_training.cells import CellName, make_cell
 from learntrace_training.factorisation import choose_penalty, factorise, random_start, skill_start
 from learntrace_training.network import Asked, Context, Network
-from learntrace_training.settings import Settings, Share, Width
+from learntrace_training.settings import Settings, Share
 
 
 class DynEmbSettings(Settings, frozen=True):
     form: Literal["concat", "question"] = "concat"
     cell: CellName = "lstm"
-    width: Width = Field(default=50, description="Of the question and student embeddings.")
+    width: int = Field(
+        default=50, ge=2, le=4096, description="Of the question and student embeddings."
+    )
     penalty: float | None = Field(default=None, gt=0, description="Lambda; else by validation.")
     l1: float = Field(default=0.1, ge=0, description="The Concat form's L1 penalty.")
     vectors: Literal["frozen", "pretrained", "random"] = Field(
@@ -81,13 +83,14 @@ def _question_emb(context: Context, settings: DynEmbSettings) -> Tensor:
     data, concat = context.data, settings.form == "concat"
     if settings.vectors == "random":
         return random_start(data, settings.width + 1)
-    start = (skill_start if concat else random_start)(data, settings.width)
+    start = (skill_start if concat else random_start)(data, settings.width - 1)
     l1 = settings.l1 if concat else 0.0
     penalty = settings.penalty or choose_penalty(data, data.training, start, l1, context.say)
     vectors, bias, _, _ = factorise(data, data.training, start, penalty, l1)
     # The penalty sets the vectors' scale, but a recurrent layer's outputs have a fixed range.
     typical = vectors.square().sum(1)[data.steps.question].mean().sqrt()
-    return torch.cat([vectors / (typical + 1e-6), bias[:, None]], 1)
+    # A student's bias is one more coordinate of their vector, against a 1 in every question's.
+    return torch.cat([vectors / (typical + 1e-6), torch.ones(len(bias), 1), bias[:, None]], 1)
 
 
 MODEL = DynEmb
