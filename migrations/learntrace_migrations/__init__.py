@@ -1,10 +1,13 @@
 """The Alembic environment and revisions of learntrace's tables."""
 
+import threading
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 VERSION_TABLE = "learntrace_alembic_version"
+
+_ALEMBIC = threading.Lock()  # it keeps the running migration in module globals
 
 
 def upgrade(connection: Connection) -> None:
@@ -14,4 +17,5 @@ def upgrade(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, "head")
+    with _ALEMBIC:
+        command.upgrade(config, "head")

@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from numbers import Integral, Number
+from numbers import Integral
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
@@ -52,9 +52,10 @@ def _as_set(skills: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _not_a_number(value: object) -> object:
-    if isinstance(value, Number):
-        raise ValueError("a number could be seconds or milliseconds; give a time with a zone")
-    return value
+    if isinstance(value, datetime) or (isinstance(value, str) and value[4:5] == "-"):
+        return value
+    # pydantic would take a number too, and guess whether it is seconds or milliseconds.
+    raise ValueError("should be a datetime, or ISO 8601 text, with a zone")
 
 
 def _nests_deeper(value: object, levels: int) -> bool:
@@ -86,7 +87,7 @@ Prerequisites = Annotated[
 ]
 Score = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=1e9, allow_inf_nan=False)]
-Hints = Annotated[int, Field(strict=True, ge=0, le=10_000)]
+Hints = Annotated[int, Field(ge=0, le=10_000)]
 Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_not_a_number)]
 Context = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 

@@ -69,9 +69,6 @@ class Link:
         if events := self._unapplied(tenant, students):
             self._apply(events)
 
-    def unapplied_tags(self, tenant: str, question_id: str) -> tuple[str, ...]:
-        return self._kafka[1].tags(tenant, question_id) if self._kafka else ()
-
     def unapplied_tenants(self) -> set[str]:
         return self._kafka[1].tenants() if self._kafka else set()
 
@@ -152,7 +149,9 @@ class Link:
             self._apply(events)
             events = []
         with self.tracer.transaction(Mode.SNAPSHOT) as transaction:
-            plan = Plan(transaction, self.tracer.scope(transaction, tenant), events, students)
+            scope = self.tracer.scope(transaction, tenant)
+            tags = self._kafka[1].tags if self._kafka else None
+            plan = Plan(transaction, scope, events, students, tags_on_the_way=tags)
             result = use(transaction, plan)
         if self._kafka and events:
             self._kafka[1].forget([e for e in events if not plan.intake.is_news(e.student_id)])

@@ -9,7 +9,6 @@ from learntrace.fields import IdLike, checked
 from learntrace.folding.plan import Plan
 from learntrace.folding.view import View
 from learntrace.link import Link
-from learntrace.store.catalog import Entry
 from learntrace.tutoring.mastered import MasteryRule
 
 _TENANT: TypeAdapter[str] = TypeAdapter(fields.Tenant)
@@ -46,9 +45,4 @@ class ClientBase:
         )
 
     def _view_of(self, plan: Plan, question_ids: Collection[str]) -> View:
-        entries = plan.look_up(question_ids)
-        for question_id in question_ids:
-            entry = entries[question_id]
-            if not entry.skills and (tags := self._link.unapplied_tags(self.tenant, question_id)):
-                entries[question_id] = Entry(tags, retired=entry.retired)
-        return View(plan.scope.model, plan.states, entries)
+        return View(plan.scope.model, plan.states, plan.look_up(question_ids))

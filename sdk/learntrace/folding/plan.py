@@ -1,6 +1,6 @@
 """Works out students' new states, reading the database but not writing it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from learntrace.events import Event, Order, ResponseEvent, order_of
@@ -69,9 +69,11 @@ class Plan:
         *,
         counts: Applied | None = None,
         from_scratch: bool = False,
+        tags_on_the_way: Callable[[str, str], Tags] | None = None,
     ) -> None:
         self.scope = scope
         self._transaction = transaction
+        self._tags_on_the_way = tags_on_the_way
         tenant, model, erasures = scope
         with_events = {event.student_id for event in events}
         everyone = sorted(with_events.union(students))
@@ -107,6 +109,12 @@ class Plan:
         if missing := set(question_ids) - self.entries.keys():
             found = catalog.read_entries(self._transaction, self.scope.tenant.name, missing)
             self.entries |= dict.fromkeys(missing, _UNKNOWN) | found
+            if self._tags_on_the_way:
+                for question in missing:
+                    entry = self.entries[question]
+                    if not entry.skills and not entry.tags_version:
+                        skills = self._tags_on_the_way(self.scope.tenant.name, question)
+                        self.entries[question] = entry._replace(skills=skills)
         return self.entries
 
     def whole_steps(self, students: Sequence[str]) -> dict[str, list[Step]]:

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from learntrace.model.runtime import Model
-from learntrace.model.state import State
+from learntrace.model.state import SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
 from learntrace.results import Basis, Mastery, Prediction
 from learntrace.store.catalog import Entry
 from learntrace.tutoring.mastered import MasteryRule
+
+_UNPRACTISED = SkillState(b"")
 
 
 @dataclass(slots=True)
@@ -47,15 +48,9 @@ class View:
         ):
             found[student] = mastery = {}
             for skill, probability, evidence in zip(*row, strict=False):
-                known = state.skills.get(skill)
-                mastery[skill] = Mastery(
-                    probability,
-                    known.attempts if known else 0,
-                    rule.holds(probability, evidence),
-                    None
-                    if not known or known.time is None
-                    else datetime.fromtimestamp(known.time, UTC),
-                )
+                known = state.skills.get(skill, _UNPRACTISED)
+                mastered = rule.holds(probability, evidence, known.probability)
+                mastery[skill] = Mastery(probability, known.attempts, mastered, known.practiced_at)
         return found
 
 

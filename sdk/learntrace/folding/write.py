@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from learntrace.events import order_of
 from learntrace.fields import context_text
@@ -48,9 +47,8 @@ def write(transaction: Transaction, plan: Plan, *, live: bool) -> None:
 
 
 def mastery_row(tenant: str, student: str, skill: str, known: SkillState) -> Row:
-    practiced = None if known.time is None else datetime.fromtimestamp(known.time, UTC)
     mastered = _mastered(known.probability, known.evidence)
-    return tenant, student, skill, known.probability, known.attempts, mastered, practiced
+    return tenant, student, skill, known.probability, known.attempts, mastered, known.practiced_at
 
 
 def _write_states(transaction: Transaction, plan: Plan) -> None:

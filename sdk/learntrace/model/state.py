@@ -1,5 +1,6 @@
 """What is remembered of one student between answers."""
 
+from datetime import UTC, datetime
 from math import inf
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class SkillState(msgspec.Struct, array_like=True, gc=False):
     time: float | None = None
     probability: float = 0.0
     evidence: float = 0.0
+    streak: int = 0  # right answers in a row
+
+    @property
+    def practiced_at(self) -> datetime | None:
+        return None if self.time is None else datetime.fromtimestamp(self.time, UTC)
 
 
 class State(msgspec.Struct, array_like=True, gc=False):

@@ -70,6 +70,7 @@ def take_steps(
                 per_skill += (skill_row, gap_between(known.time, time), slots[skill])
                 known.time = time
                 known.attempts += 1
+                known.streak = known.streak + 1 if score >= 0.5 else 0
         del state.recent[:-RECENT_QUESTIONS]
 
     answers = np.array(per_answer).reshape(-1, 7)

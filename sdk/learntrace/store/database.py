@@ -27,10 +27,10 @@ class Database(ForkAware):
         self.timeout_s = timeout_s
         self._owns_engine = not isinstance(database, Engine)
         if isinstance(database, Engine):
-            engines.require_supported(database.name)
+            engines.require_supported(database.url)
             # The host's engine may be set to commit every statement by itself.
             level = "SERIALIZABLE" if database.name == "sqlite" else "READ COMMITTED"
-            self.engine = database.execution_options(isolation_level=level)
+            self.engine: Engine = database.execution_options(isolation_level=level)
         else:
             self.engine = engines.open_engine(database, timeout_s)
         self.is_sqlite = self.engine.name == "sqlite"

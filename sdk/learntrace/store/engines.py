@@ -15,15 +15,36 @@ _DEFAULT_DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mariadb+pymysql",
 }
-_EXTRAS = {"postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
 
 
 def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
     url = _parse(database_url)
+    try:
+        require_supported(url)
+        if url.get_backend_name() == "sqlite":
+            return sqlite.open_engine(url, timeout_s)
+        return _open_server(url, timeout_s)
+    except (ImportError, ArgumentError):
+        raise ConfigurationError(
+            f"The database driver {url.drivername} is not installed. learntrace's `postgres` and "
+            "`mysql` extras bring the drivers for URLs that start postgresql:// and mysql://."
+        ) from None
+
+
+def require_supported(url: URL) -> None:
     backend = url.get_backend_name()
-    require_supported(backend)
-    if backend == "sqlite":
-        return sqlite.open_engine(url, timeout_s)
+    if backend != "sqlite" and backend not in _DEFAULT_DRIVERS:
+        raise ConfigurationError(
+            f"learntrace does not run on {backend}. Use SQLite, PostgreSQL, MySQL or MariaDB."
+        )
+    if url.get_dialect().is_async:
+        raise ConfigurationError(
+            f"{url.drivername} is an asyncio driver. Take its name out of the URL: learntrace's "
+            "asyncio client does not need one."
+        )
+
+
+def _open_server(url: URL, timeout_s: float) -> Engine:
     defaults: dict[str, Any] = {"connect_timeout": max(2, ceil(timeout_s / 2))}
     if url.get_driver_name() in ("psycopg", "psycopg2"):
         # Without these, a server that vanishes holds a connection for hours.
@@ -33,27 +54,14 @@ def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
         defaults |= {"charset": "utf8mb4"}
     else:
         defaults = {}
-    try:
-        return create_engine(
-            url,
-            connect_args={name: value for name, value in defaults.items() if name not in url.query},
-            isolation_level="READ COMMITTED",
-            pool_pre_ping=True,
-            pool_timeout=timeout_s,
-            hide_parameters=True,
-        )
-    except (ImportError, ArgumentError):
-        raise ConfigurationError(
-            f"The database driver {url.drivername} is not installed. "
-            f"Install learntrace's `{_EXTRAS[backend]}` extra."
-        ) from None
-
-
-def require_supported(backend: str) -> None:
-    if backend != "sqlite" and backend not in _EXTRAS:
-        raise ConfigurationError(
-            f"learntrace does not run on {backend}. Use SQLite, PostgreSQL, MySQL or MariaDB."
-        )
+    return create_engine(
+        url,
+        connect_args={name: value for name, value in defaults.items() if name not in url.query},
+        isolation_level="READ COMMITTED",
+        pool_pre_ping=True,
+        pool_timeout=timeout_s,
+        hide_parameters=True,
+    )
 
 
 def _parse(database_url: str | URL) -> URL:

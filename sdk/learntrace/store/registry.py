@@ -110,7 +110,7 @@ class Registry(ForkAware):
             model = self._loaded.get(tenant)
             if model and model.id == model_id:
                 return model
-            parts = sorted(transaction.get(_PARTS, tenant, [model_id]))
+            parts = sorted(map(tuple, transaction.get(_PARTS, tenant, [model_id])))
             model = Model(b"".join(content for _, content in parts))
             if model.id != model_id:
                 raise BundleError(f"The stored model {model_id} is damaged. Activate it again.")

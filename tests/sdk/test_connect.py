@@ -1,0 +1,87 @@
+import logging
+import pickle
+import traceback
+
+import pytest
+from sqlalchemy import create_engine
+
+import learntrace
+from learntrace import ConfigurationError, OutcomeUnknownError
+from scripts.servers import free_port
+
+
+def test_arguments_come_before_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEARNTRACE_DATABASE_URL", f"sqlite:///{tmp_path / 'environment.db'}")
+    learntrace.connect(tmp_path / "argument?.db").close()
+    assert [path.name for path in tmp_path.iterdir()] == ["argument?.db"]
+    learntrace.connect().close()
+    assert (tmp_path / "environment.db").exists()
+
+
+def test_the_embedded_file_stays_put_when_the_host_changes_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with learntrace.connect() as sdk:
+        monkeypatch.chdir(tmp_path.parent)
+        sdk.record_response("ada", "q1", correct=True)
+    with learntrace.connect(tmp_path / "learntrace.db") as sdk:
+        assert sdk.mastery("ada")
+
+
+def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url):
+    engine = create_engine(sqlite_url)
+    with learntrace.connect(engine) as sdk:
+        sdk.record_response("ada", "q1", correct=True)
+    with engine.connect() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM learntrace_responses").scalar() == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"kafka": "127.0.0.1:1"}, "no database"),
+        ({"database": "postgresql://me:hunter@2@127.0.0.1/db"}, "%40"),
+        ({"database": "hunter"}, "cannot be read"),
+        ({"database": "postgresql://me:hunter@127.0.0.1:port/db"}, "cannot be read"),
+        ({"database": "oracle://me:hunter@127.0.0.1/db"}, "does not run on oracle"),
+        ({"database": "postgresql+pg8000://me:hunter@127.0.0.1/db"}, "not installed"),
+        ({"database": "sqlite+aiosqlite://"}, "asyncio"),
+        ({"database": "postgresql+psycopg_async://me:hunter@127.0.0.1/db"}, "asyncio"),
+        ({"database": "sqlite:////no/such/folder/x.db"}, "Cannot create"),
+        ({"database": "sqlite://", "topic": "a b"}, "topic"),
+        ({"database": "sqlite://", "topik": "a"}, "topik"),
+        ({"database": "sqlite://", "kafka": "127.0.0.1:1", "kafka_options": {"acks": 0}}, "acks"),
+        (
+            {"database": "sqlite://", "kafka": "127.0.0.1:1", "kafka_options": {"x": "hunter"}},
+            "'x'",
+        ),
+    ],
+)
+def test_wrong_settings_are_named_without_their_secrets(arguments, message):
+    with pytest.raises(ConfigurationError, match=message) as raised:
+        learntrace.connect(**arguments)
+    assert "hunter" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_file_that_is_not_a_database_is_refused_and_left_alone(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("not a database, but worth keeping" * 10)
+    with pytest.raises(learntrace.LearntraceError, match="not a database"):
+        learntrace.connect(path)
+    assert path.read_text().startswith("not a database")
+
+
+def test_with_neither_store_the_error_carries_the_ids_to_retry_with(caplog):
+    caplog.set_level(logging.DEBUG)
+    url = f"postgresql://me:hunter@127.0.0.1:{free_port()}/db"
+    with learntrace.connect(url, kafka=f"127.0.0.1:{free_port()}") as sdk:
+        with pytest.raises(OutcomeUnknownError) as one:
+            sdk.record_response("ada", "q1", correct=True)
+        with pytest.raises(OutcomeUnknownError) as many:
+            sdk.record_responses(
+                learntrace.Response("ada", "q1", correct=True, event_id=id_) for id_ in "ab"
+            )
+        with pytest.raises(learntrace.UnavailableError):
+            sdk.mastery("ada")
+    assert one.value.event_id in str(one.value)
+    assert pickle.loads(pickle.dumps(many.value)).event_ids == ("a", "b")  # as Celery would
+    assert "hunter" not in caplog.text + "".join(traceback.format_exception(one.value))
