@@ -1,0 +1,46 @@
+# `make demo` needs only Python 3.11 or later. The other targets also use Kafka and the databases.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint bench servers constraints
+
+demo: .venv/core
+	$(BIN)/learntrace demo
+
+test: lint servers
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench servers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+servers:
+	scripts/install-servers
+
+# Pins every package to its newest release.
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras \
+		--group test --group bench --no-header --no-annotate pyproject.toml -o constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/core: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/test: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[train,text,postgres,mysql,server]' --group test
+	touch $@
+
+.venv/bench: .venv/test
+	$(INSTALL) --group bench
+	touch $@

@@ -1,0 +1,114 @@
+"""Sends a file of responses through the whole pipeline, and checks every stored prediction.
+
+    scripts/services python examples/replay.py answers.csv [--train other.csv] [--model dynemb]
+
+It trains a model and activates it. Then it interleaves the students, and records their answers
+one by one: record_response -> Kafka -> two consumers -> PostgreSQL. Each stored prediction must be
+within 1e-4 of `learntrace evaluate`'s and of the torch model's. It needs the `train` extra.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import learntrace
+from learntrace.formats import read_history
+from learntrace.settings import Settings
+from learntrace.store.frames import response_frames
+from learntrace.tracer import Tracer
+from learntrace_training.evaluation.predictions import catalog_of
+from learntrace_training.training import train, write_bundle
+
+TOLERANCE = 1e-4
+LEARNTRACE = str(Path(sys.executable).with_name("learntrace"))
+
+
+def command(*arguments):
+    subprocess.run([LEARNTRACE, *arguments], check=True)
+
+
+def send(history, tenant):
+    """Every student's first answer, then every second. The event id is the row's number."""
+    skills = catalog_of(history)
+    turn = pl.int_range(pl.len()).over("student_id")
+    interleaved = history.with_row_index("event_id").sort(turn, maintain_order=True)
+    fields = [
+        "student_id",
+        "question_id",
+        "score",
+        "occurred_at",
+        "duration_s",
+        "hints",
+        "event_id",
+    ]
+    with learntrace.connect(tenant=tenant) as sdk:
+        routes = [
+            sdk.record_response(**row, skills=skills.get(row["question_id"])).via
+            for row in interleaved.select(fields).iter_rows(named=True)
+        ]
+    print(f"Recorded {len(routes):,} responses, {routes.count('kafka'):,} of them through Kafka.")
+
+
+def through_the_pipeline(history, bundle, tenant):
+    command("migrate")
+    command("models", "activate", bundle, "--tenant", tenant)
+    command("consume", "--until-idle")  # creates the topic
+    consumers = [subprocess.Popen([LEARNTRACE, "consume"]) for _ in range(2)]
+    try:
+        send(history, tenant)
+        with Tracer.open() as tracer:
+            while True:
+                log = pl.concat(response_frames(tracer.database, tenant))
+                if len(log) == len(history):
+                    return log.sort(pl.col("event_id").cast(int))["predicted"].to_numpy()
+                if any(consumer.poll() is not None for consumer in consumers):
+                    sys.exit("A consumer stopped.")
+                time.sleep(1)
+    finally:
+        for consumer in consumers:
+            consumer.terminate()
+            consumer.wait()
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--train", type=Path, help="the file to train on; default: the same one")
+    parser.add_argument("--model", default="dynemb")
+    arguments = parser.parse_args()
+    if not Settings.load().kafka:
+        sys.exit("LEARNTRACE_KAFKA is not set. Run this under scripts/services.")
+
+    history = read_history(arguments.file)
+    trained = train(read_history(arguments.train or arguments.file), arguments.model, say=print)
+    with tempfile.TemporaryDirectory() as folder:
+        bundle, predictions = Path(folder, "model.bundle"), Path(folder, "predictions.csv")
+        write_bundle(trained.bundle, bundle)
+        command("evaluate", bundle, arguments.file, "--predictions", predictions)
+        in_file_order = pl.read_csv(predictions, columns=["probability"])["probability"].to_numpy()
+        stored = through_the_pipeline(history, bundle, f"replay-{uuid.uuid4().hex[:8]}")
+
+    gaps = {
+        "evaluate": np.abs(stored[history["row"].arg_sort()] - in_file_order).max(),
+        "torch": np.abs(stored - trained.predict(history)).max(),
+    }
+    for name, gap in gaps.items():
+        print(f"Largest difference between a stored prediction and {name}'s: {gap:.1e}")
+    if not all(gap <= TOLERANCE for gap in gaps.values()):
+        sys.exit(f"That is more than {TOLERANCE}.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except learntrace.LearntraceError as error:
+        sys.exit(f"Error: {error}")
