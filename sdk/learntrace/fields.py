@@ -27,6 +27,8 @@ MAX_ID_LENGTH = 255
 MAX_QUESTION_ID_LENGTH = 512
 MAX_SKILLS = 16
 MAX_PREREQUISITES = 200
+MAX_DURATION_S = 1e9
+MAX_HINTS = 10_000
 MAX_CONTEXT_BYTES = 4096
 MAX_CONTEXT_DEPTH = 8
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
@@ -86,8 +88,8 @@ Prerequisites = Annotated[
     tuple[Id, ...], Field(max_length=MAX_PREREQUISITES), AfterValidator(_as_set)
 ]
 Score = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
-Seconds = Annotated[float, Field(strict=True, ge=0, le=1e9, allow_inf_nan=False)]
-Hints = Annotated[int, Field(ge=0, le=10_000)]
+Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_DURATION_S, allow_inf_nan=False)]
+Hints = Annotated[int, Field(ge=0, le=MAX_HINTS)]
 Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_not_a_number)]
 Context = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 

@@ -63,6 +63,7 @@ class Response(_Input, frozen=True):
 
     def __init__(
         self,
+        /,
         student_id: IdLike | None = None,
         question_id: IdLike | None = None,
         **values: Any,
@@ -99,6 +100,7 @@ class Question(_Input, frozen=True):
 
     def __init__(
         self,
+        /,
         question_id: IdLike | None = None,
         skills: Iterable[IdLike] | None = None,
         **values: Any,
@@ -113,7 +115,7 @@ class Skill(_Input, frozen=True):
     name: Text | None = None
     prerequisites: fields.Prerequisites | None = None
 
-    def __init__(self, skill: IdLike | None = None, **values: Any) -> None:
+    def __init__(self, /, skill: IdLike | None = None, **values: Any) -> None:
         self._fill({"skill": skill, **values})
 
 

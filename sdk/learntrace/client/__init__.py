@@ -8,8 +8,8 @@ from learntrace.client.base import checked_tenant
 from learntrace.client.catalog import Catalog
 from learntrace.client.privacy import Privacy
 from learntrace.client.reading import Reading
-from learntrace.client.recording import Recording
 from learntrace.client.tutoring import Tutoring
+from learntrace.client.xapi import Xapi
 from learntrace.errors import UnavailableError
 from learntrace.fields import IdLike
 from learntrace.link import Link
@@ -20,7 +20,7 @@ from learntrace.tutoring.mastered import MasteryRule
 logger = logging.getLogger("learntrace")
 
 
-class Client(Recording, Tutoring, Reading, Catalog, Privacy):
+class Client(Xapi, Tutoring, Reading, Catalog, Privacy):
     """Make one with `learntrace.connect` and keep it. It is safe across threads and forks."""
 
     def for_tenant(self, tenant: IdLike) -> Self:
