@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.table import Table
+from rich.table import Column, Table
 
 from learntrace.formats.options import ReadOptions
 from learntrace_cli.file_options import with_file_options
@@ -49,7 +49,7 @@ def evaluate(
     overall = evaluation.overall
     out.print(f"{evaluation.model_id}, {protocol}, {overall.students:,} students, 95% intervals")
     header, *rows = evaluation.as_table()
-    table = Table(*header, box=None, pad_edge=False)
-    for name, *cells in rows:
-        table.add_row(name, *(cell.replace(" (", "\n(").replace(" to ", "-") for cell in cells))
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
     out.print(table)

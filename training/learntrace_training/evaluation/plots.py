@@ -36,10 +36,12 @@ def calibration_plot(predictions: pl.DataFrame) -> Figure:
 
 
 def sample_questions(bundle: Bundle) -> Questions | None:
-    """Random questions, of the largest skills where those have enough. None without vectors."""
+    """Random questions, of the largest skills where those have enough. None if it knows too few.
+
+    A vector is all that the model is given for the question: its row, then its skills' mean row.
+    """
     manifest = bundle.manifest
-    vectors = bundle.question_table[1:]
-    if vectors.shape[1] < 3 or len(vectors) < 3:
+    if len(manifest.questions) < 3:
         return None
     skills = [manifest.skills[tags[0]] if tags else "" for tags in manifest.question_skills]
     largest = set(_largest(skills))
@@ -47,7 +49,10 @@ def sample_questions(bundle: Bundle) -> Questions | None:
     if len(rows) < MAPPED_QUESTIONS:
         rows = np.arange(len(skills))
     rows = np.random.default_rng(0).permutation(rows)[:MAPPED_QUESTIONS]
-    return Questions(vectors[rows], [skills[row] for row in rows])
+    tags = ([at + 1 for at in manifest.question_skills[row]] or [0] for row in rows)
+    of_skills = [bundle.skill_table[skill_rows].mean(0) for skill_rows in tags]
+    vectors = np.concatenate([bundle.question_table[rows + 1], of_skills], 1)
+    return Questions(vectors, [skills[row] for row in rows])
 
 
 def question_map(questions: Questions) -> Figure:

@@ -15,7 +15,8 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; font-size: 14px; display: block; overflow-x: auto }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid #ddd; text-align: right }
-td { white-space: nowrap }
+td { white-space: pre; color: #666 }
+td::first-line { color: #000 }
 th:first-child { text-align: left }
 svg { max-width: 100%; height: auto }
 """
@@ -37,7 +38,8 @@ def render(evaluation: Evaluation, bundle: Bundle, file_name: str) -> str:
 <style>{_STYLE}</style>
 <h1>{title}</h1>
 <p>Protocol: {evaluation.protocol}. Students: {evaluation.overall.students:,}. Each response is
-predicted from that student's earlier ones. Brackets hold 95% intervals from resampling students.
+predicted from that student's earlier ones. Under each figure is its 95% interval, from resampling
+students. ECE is the expected calibration error.
 <table>{table}</table>
 <p>First answers are each student's first {FIRST_ANSWERS}. Rare questions had under {RARE_BELOW}
 training responses, and unseen ones had none.
@@ -53,7 +55,7 @@ training responses, and unseen ones had none.
 def _map(bundle: Bundle) -> str:
     questions = plots.sample_questions(bundle)
     if questions is None:
-        return "<p>This model has no question vectors to map.</p>"
+        return "<p>This model knows too few questions to map.</p>"
     return (
         f"<p>{len(questions.skills)} questions, placed by multidimensional scaling of their "
         "vectors and coloured by their first skill. The model treats near ones alike.</p>\n"

@@ -23,7 +23,7 @@ HEADINGS = {
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
     "log_loss": "log loss",
-    "ece": "calibration error",
+    "ece": "ECE",
 }
 _SLICES = {
     "first_answers": pl.col("position") < FIRST_ANSWERS,
@@ -59,10 +59,12 @@ class Figures:
         return {**self.metrics, **counts, "intervals": self.intervals}
 
     def as_text(self, metric: str) -> str:
+        """The figure, and its interval on a second line."""
         value, bounds = self.metrics[metric], self.intervals[metric]
         if value is None:
             return "undefined"
-        return f"{value:.3f} ({bounds[0]:.3f} to {bounds[1]:.3f})" if bounds else f"{value:.3f}"
+        ends = "-".join(f"{end:.3f}".removeprefix("0") for end in bounds or ())
+        return f"{value:.3f}\n{ends}".strip()
 
 
 @dataclass(frozen=True)

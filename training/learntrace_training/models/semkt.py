@@ -40,7 +40,7 @@ class SemKt(Network):
         self.state_width = sum(self.state_widths)
 
     def question_rows(self, ids: Tensor) -> Tensor:
-        distinct, places = ids.unique(return_inverse=True)
+        distinct, places = torch.unique(ids, return_inverse=True)
         rows = torch.cat([self.of_texts(self.features[distinct]), self.ease[distinct]], 1)
         return nn.functional.embedding(places, rows)
 
