@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from learntrace.client import Client, connect
     from learntrace.client.asynchronous import AsyncClient
     from learntrace.connecting import connect_async
+    from learntrace.formats.xapi.batch import StatementReceipt
     from learntrace.inputs import Question, Response, Skill
     from learntrace.model.vocabulary import OVERALL
     from learntrace.results import Basis, Mastery, Prediction, Receipt
@@ -33,6 +34,7 @@ _NAMES_BY_MODULE = {
     "client": ["Client", "connect"],
     "client.asynchronous": ["AsyncClient"],
     "connecting": ["connect_async"],
+    "formats.xapi.batch": ["StatementReceipt"],
     "inputs": ["Question", "Response", "Skill"],
     "model.vocabulary": ["OVERALL"],
     "results": ["Basis", "Mastery", "Prediction", "Receipt"],
@@ -65,6 +67,7 @@ __all__ = [
     "Response",
     "SchemaError",
     "Skill",
+    "StatementReceipt",
     "Stuck",
     "StuckRule",
     "UnavailableError",

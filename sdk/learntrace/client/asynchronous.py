@@ -36,6 +36,7 @@ class AsyncClient:
     record_response = _off_the_loop(Client.record_response)
     record_responses = _off_the_loop(Client.record_responses)
     record_events = _off_the_loop(Client.record_events)
+    record_xapi = _off_the_loop(Client.record_xapi)
     retract = _off_the_loop(Client.retract)
     regrade = _off_the_loop(Client.regrade)
 

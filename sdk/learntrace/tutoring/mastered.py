@@ -18,7 +18,7 @@ class MasteryRule:
 
     def __post_init__(self) -> None:
         require_number("threshold", self.threshold, 0.01, 0.99)
-        require_number("min_evidence", self.min_evidence, 1)
+        require_number("min_evidence", self.min_evidence, 1.5)  # one answer is never enough
         require_number("fade_margin", self.fade_margin, 0, 1)
 
     def holds(self, probability: float, evidence: float, at_last_answer: float = 0.0) -> bool:

@@ -13,10 +13,13 @@ class StuckRule:
     min_attempts: int = 10
     # What each attempt should add to mastery, on average, over that of a newcomer to the skill.
     min_gain: float = 0.01
+    # So many right answers in a row show that the student has turned the corner.
+    recovery_streak: int = 3
 
     def __post_init__(self) -> None:
         require_count("min_attempts", self.min_attempts, 1)
         require_number("min_gain", self.min_gain, 0, 1)
+        require_count("recovery_streak", self.recovery_streak, 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,7 @@ def find_stuck(
         for skill, known in state.skills.items()
         if skill in newcomer
         and known.attempts >= rule.min_attempts
+        and known.streak < rule.recovery_streak
         and known.probability < mastery_rule.threshold
         and known.probability - newcomer[skill] < rule.min_gain * known.attempts
     ]

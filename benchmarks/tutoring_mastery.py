@@ -1,0 +1,102 @@
+"""Are answers given after `mastered` right more often than those after three in a row?
+
+python -m benchmarks.tutoring_mastery           the default rule, on the test files
+python -m benchmarks.tutoring_mastery --tune    other rules, on validation students
+"""
+
+import sys
+import zlib
+from collections.abc import Iterator
+from itertools import product
+
+import polars as pl
+
+from benchmarks.papers.common import ROOT, history, print_table
+from learntrace import MasteryRule
+from learntrace.model.bundle import starter_bytes
+from learntrace.model.runtime import Model
+from learntrace.model.state import SkillState, State
+from learntrace_training.evaluation.predictions import answers_of, catalog_of
+
+DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
+BUNDLES = ROOT / ".cache" / "tutoring"  # they derive from the data, so git ignores them
+THREE_IN_A_ROW = pl.col("streak") >= 3
+
+
+def split(data_set: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The training file's students: four fifths to train on, and a fifth to choose the rule."""
+    rows = history(data_set, "train")
+    held_out = [one for one in rows["student_id"].unique() if zlib.crc32(one.encode()) % 5 == 0]
+    is_held_out = pl.col("student_id").is_in(held_out)
+    return rows.filter(~is_held_out), rows.filter(is_held_out)
+
+
+def trained(data_set: str) -> bytes:
+    path = BUNDLES / f"{data_set}.bundle"
+    if not path.exists():
+        from learntrace_training.training import train
+
+        BUNDLES.mkdir(parents=True, exist_ok=True)
+        # Mastery comes from the tracker, which is fitted before the network's first pass.
+        path.write_bytes(train(split(data_set)[0], settings={"epochs": 1}).bundle)
+    return path.read_bytes()
+
+
+def before_each_answer(model: Model, rows: pl.DataFrame) -> pl.DataFrame:
+    """What `mastery` would have read just before each answer, one row for each of its skills."""
+    catalog = catalog_of(rows)
+    runs = [answers_of(part, catalog) for part in rows.partition_by("student_id")]
+    states = [State() for _ in runs]
+    found = []
+    for student, (state, run) in enumerate(zip(states, runs, strict=True)):
+        for step, answer in enumerate(run):
+            skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
+            read = (part[0].tolist() for part in model.mastery([state], [skills], answer.time))
+            for skill, probability, evidence in zip(skills, *read, strict=True):
+                known = state.skills.get(skill, SkillState(b""))
+                facts = probability, evidence, known.probability, known.streak
+                found.append((student, step, skill, answer.score, *facts))
+            model.update([state], [[answer]])
+    names = ["student", "step", "skill", "score", "probability", "evidence", "last", "streak"]
+    return pl.DataFrame(found, names, orient="row")
+
+
+def mastered(reads: pl.DataFrame, rule: MasteryRule) -> pl.Series:
+    facts = reads.select("probability", "evidence", "last").iter_rows()
+    return pl.Series([rule.holds(*row) for row in facts])
+
+
+def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> Iterator[str]:
+    """Right answers and coverage, where the rule has ever held, then where it holds now.
+
+    An answer is covered if that is true of all its skills.
+    """
+    answers = (
+        reads.with_columns(now=holds)
+        .with_columns(ever=pl.col("now").cum_max().over("student", "skill"))
+        .group_by("student", "step")
+        .agg(pl.col("score").first(), pl.col("ever", "now").all())
+    )
+    for column in ("ever", "now"):
+        covered = answers.filter(column)["score"]
+        yield f"{covered.mean() or 0:.1%} of {len(covered) / len(answers):.1%}"
+
+
+def main(tune: bool) -> None:
+    grid = product((0.75, 0.78, 0.8, 0.82, 0.85), (1.5, 2, 3))
+    rules = [MasteryRule(*values) for values in grid] if tune else [MasteryRule()]
+    table = []
+    for data_set in DATA_SETS:
+        rows = split(data_set)[1] if tune else history(data_set, "test")
+        bundles = {"trained": trained(data_set), "starter": starter_bytes()}
+        reads = {name: before_each_answer(Model(one), rows) for name, one in bundles.items()}
+        table.append([data_set, "three in a row", *outcomes(reads["starter"], THREE_IN_A_ROW)])
+        for (name, read), rule in product(reads.items(), rules):
+            label = f"{name} {rule.threshold} {rule.min_evidence}" if tune else name
+            table.append([data_set, f"`mastered`, {label}", *outcomes(read, mastered(read, rule))])
+    print("Each cell: the share right, of the share of all answers that the rule covers.\n")
+    print_table(["data", "rule", "after it first held", "while it holds"], table)
+
+
+if __name__ == "__main__":
+    main("--tune" in sys.argv)

@@ -1,0 +1,102 @@
+"""How many questions do simulated learners need until they truly know every skill?
+
+python -m benchmarks.tutoring_simulation [--learners N] [--seed N]
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from itertools import count, product
+from random import Random
+from statistics import mean, stdev
+
+import learntrace.testing
+from benchmarks.papers.common import print_table
+from benchmarks.tutoring_learners import (
+    QUESTIONS_PER_SKILL,
+    SKILLS,
+    Course,
+    Gradual,
+    Item,
+    Learner,
+    Sudden,
+)
+from learntrace import Question, QuestionRule, Skill
+
+PER_VISIT = 5  # questions on one skill, in the fixed order
+
+# Yields the question to ask, and is sent whether the answer was right.
+Order = Generator[Item, bool, None]
+
+
+def random_order(course: Course, name: str) -> Order:
+    """The whole bank shuffled, again and again."""
+    random = Random(f"order {name}")
+    while True:
+        for item in random.sample(course.items, len(course.items)):  # noqa: UP028 (it is sent to)
+            yield item
+
+
+def fixed_order(course: Course, name: str) -> Order:
+    """A few questions on each skill, prerequisites first, and round again."""
+    for lap in count():
+        for skill, number in product(range(SKILLS), range(PER_VISIT)):
+            position = (lap * PER_VISIT + number) % QUESTIONS_PER_SKILL
+            yield course.items[skill * QUESTIONS_PER_SKILL + position]
+
+
+def adaptive(sdk: learntrace.Client, course: Course, name: str) -> Order:
+    """If the tutor calls it done too early, practice goes on, and counts against it."""
+    items = {item.id: item for item in course.items}
+    rule = QuestionRule(keep_practicing=True)
+    while True:
+        item = items[sdk.next_question(name, rule=rule).question_id]
+        sdk.record_response(name, item.id, correct=(yield item))
+
+
+def questions_needed(learner: Learner, order: Order) -> int:
+    with closing(order):
+        asked, right = 0, None
+        while len(learner.known) < SKILLS:
+            right = learner.answer(order.send(right))
+            asked += 1
+        return asked
+
+
+def compare(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
+    """Every order meets the same learners."""
+    with learntrace.testing.connect() as sdk:
+        sdk.register_questions(Question(item.id, [item.skill]) for item in course.items)
+        sdk.register_skills(Skill(at, prerequisites=needs) for at, needs in enumerate(course.needs))
+        orders: list[Callable[..., Order]] = [random_order, fixed_order, partial(adaptive, sdk)]
+        needed = [
+            [questions_needed(kind(course, name), order(course, name)) for name in names]
+            for order in orders
+        ]
+    return [
+        *(f"{mean(counts):.0f} ± {stdev(counts) / len(counts) ** 0.5:.0f}" for counts in needed),
+        *(f"{1 - mean(needed[-1]) / mean(counts):.0%}" for counts in needed[:-1]),
+    ]
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--learners", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    names = [f"learner-{arguments.seed}-{number}" for number in range(arguments.learners)]
+    table = [
+        [
+            kind.__name__.lower(),
+            "yes" if linked else "no",
+            *compare(kind, Course(Random(arguments.seed), linked), names),
+        ]
+        for kind, linked in product((Sudden, Gradual), (True, False))
+    ]
+    orders = ["random", "fixed", "`next_question`", "fewer than random", "fewer than fixed"]
+    print_table(["learners", "prerequisites", *orders], table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A small LMS that teaches fractions, with learntrace as its tutor."""

@@ -1,0 +1,9 @@
+import pytest
+
+import learntrace.testing
+
+
+@pytest.fixture
+def sdk():
+    with learntrace.testing.connect() as client:
+        yield client
