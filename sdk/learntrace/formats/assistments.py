@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from learntrace.formats.effort import EFFORT_RULES, with_effort
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.records import UNGRADED
 from learntrace.formats.report import FileReport
@@ -38,24 +39,24 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     report.note("an ASSISTments export")
     times = TimeReader(table, [columns["time"]] if "time" in columns else [], options, report)
     for rows in table.chunks(columns):
+        # Its ids are numbers, which pandas saves as 13.0 in a column that has gaps.
+        rows = FIELDS.completed(rows).with_columns(
+            pl.col("student", "question", "skills").str.replace(r"^([0-9]+)\.0$", "${1}")
+        )
         # The collapsed releases join skill ids as 1_13 or 1;13.
         joined = pl.col("skills").str.contains(r"^[0-9_;]+$")
         split = pl.col("skills").str.replace_all("[_;]", options.skill_separator)
-        rows = FIELDS.completed(rows).with_columns(
-            skills=pl.when(joined).then(split).otherwise("skills")
-        )
-        order = pl.col("order").str.to_integer(strict=False)
-        rows = rows.with_columns(
+        rows = rows.with_columns(skills=pl.when(joined).then(split).otherwise("skills"))
+        order = converted(rows, "order", cells.whole, pl.Float64()).cast(pl.Int64, strict=False)
+        rows = with_effort(rows, cells.whole).with_columns(
             *times.read(rows, "time"),
             student_id="student",
             question_id="question",
             score=converted(rows, "correct", cells.truth, pl.Float64()),
             scaffold=converted(rows, "original", cells.truth, pl.Float64()) == 0,
             skills=cells.skills_of(rows, "skills", options.skill_separator),
-            duration_s=pl.col("duration_ms").cast(pl.Float64, strict=False) / 1000,
-            hints=pl.col("hints").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
             position=order,
-            event_id="assistments:" + order.cast(pl.String),
+            event_id=pl.lit("assistments:") + order.cast(pl.String),
         )
         yield sifted(
             rows,
@@ -65,4 +66,5 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             skip(UNGRADED, missing("correct")),
             refuse("the order id is no whole number", pl.col("position").is_null()),
             UNREADABLE_TIME,
+            *EFFORT_RULES,
         )

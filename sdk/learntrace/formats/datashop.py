@@ -10,6 +10,7 @@ import polars as pl
 
 from learntrace import fields
 from learntrace.errors import InvalidInputError
+from learntrace.formats.effort import EFFORT_RULES, with_effort
 from learntrace.formats.ids import shortened
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.records import UNGRADED
@@ -44,6 +45,7 @@ def recognises(header: Sequence[str]) -> bool:
 
 
 def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.DataFrame]:
+    table = table.verbatim or table  # DataShop does not escape the quotes that students type
     columns = FIELDS.require(table.header, options.columns, *_NEEDED, "outcome")
     model, places = _kc_model(table.header, options.kc_model)
     skills = {f"kc{place}": place for place in places}
@@ -59,14 +61,12 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             question=_joined(path, " / "),
             kcs=_joined([pl.when(~missing(name)).then(name) for name in skills], "~~"),
         )
-        rows = rows.with_columns(
+        rows = with_effort(rows, cells.decimal).with_columns(
             *times.read(rows, "time", zones=rows["zone"]),
             student_id="student",
             question_id=converted(rows, "question", _short, pl.String()),
             score=converted(rows, "outcome", cells.truth, pl.Float64()),
             skills=cells.skills_of(rows, "kcs", "~~"),
-            duration_s=converted(rows, "duration_s", cells.decimal, pl.Float64()),
-            hints=pl.col("hints").str.to_integer(strict=False),
         )
         yield sifted(
             rows.with_columns(attempt=pl.col("written").cast(pl.String)),
@@ -79,6 +79,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             ),
             skip(UNGRADED, missing("outcome") | pl.col("outcome").is_in(_NOT_AN_ANSWER)),
             UNREADABLE_TIME,
+            *EFFORT_RULES,
         )
 
 

@@ -67,7 +67,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         ).filter(~pl.col("dropped"))
         answers = pl.concat(
             _answers(rows, f"slot{place}", f"{options.quiz}/{int(slot[1])}", cells.decimal(slot[2]))
-            for place, slot in slots.items()
+            for place, slot in sorted(slots.items(), key=lambda pair: int(pair[1][1]))
         )
         answers = answers.sort("line", maintain_order=True)
         yield sifted(answers, report, skip(UNGRADED, pl.col("score").is_null()))

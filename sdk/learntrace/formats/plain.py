@@ -1,12 +1,13 @@
 """A table with one answer in each row."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import polars as pl
 
 from learntrace.errors import InvalidInputError
+from learntrace.formats.effort import EFFORT_RULES, with_effort
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.records import UNGRADED
 from learntrace.formats.report import FileReport
@@ -63,19 +64,12 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         rows = rows.with_columns(time=_whole_time(), mark=pl.coalesce("score", "correct"))
         if ";" not in options.skill_separator and rows["skills"].str.contains(";").any():
             report.note("; is read as part of a skill's name; --skill-separator ';' splits at it")
-        seconds = converted(
-            rows, "duration_s", lambda text: cells.clock_seconds(text) or number(text), pl.Float64()
-        ).fill_null(converted(rows, "duration_ms", number, pl.Float64()) / 1000)
-        hints = converted(rows, "hints", number, pl.Float64())
-        rows = _with_score(rows, columns, options, table).with_columns(
+        rows = with_effort(rows, number)
+        rows = _with_score(rows, columns, options, number).with_columns(
             *times.read(rows, "time"),
             student_id="student",
             question_id="question",
             skills=cells.skills_of(rows, "skills", options.skill_separator),
-            duration_s=seconds,
-            hints=pl.when(hints % 1 == 0).then(hints.clip(-1, 1e9)),
-            had_duration=~(missing("duration_s") & missing("duration_ms")),
-            had_hints=~missing("hints"),
         )
         untimed = pl.col("occurred_at").is_null()
         yield sifted(
@@ -89,14 +83,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
                 "taken without a time, so it counts before the student's timed answers",
                 untimed & ("time" in columns or "date" in columns),
             ),
-            amend(
-                "taken without its duration, which cannot be read",
-                pl.col("had_duration") & pl.col("duration_s").is_null(),
-            ),
-            amend(
-                "taken without its hints, which cannot be read",
-                pl.col("had_hints") & pl.col("hints").is_null(),
-            ),
+            *EFFORT_RULES,
         )
 
 
@@ -135,7 +122,10 @@ def _whole_time() -> pl.Expr:
 
 
 def _with_score(
-    rows: pl.DataFrame, columns: Columns, options: ReadOptions, table: Table
+    rows: pl.DataFrame,
+    columns: Columns,
+    options: ReadOptions,
+    number: Callable[[str], float | None],
 ) -> pl.DataFrame:
     """Adds `score` and `full_marks`. Words and percentages are a share of full marks already."""
     share = converted(rows, "mark", cells.truth, pl.Float64())
@@ -147,7 +137,6 @@ def _with_score(
                 "has the full marks; give --max-score, or --column max_score=HEADER"
             )
         return rows.with_columns(score=share, full_marks=1.0)
-    number = partial(cells.number, mark=options.decimal_mark, semicolons=table.semicolons)
     full_marks = converted(rows, "max_score", number, pl.Float64())
     if options.max_score is not None:
         full_marks = full_marks.fill_null(options.max_score)

@@ -1,6 +1,7 @@
 """What a cell's text means. Columns have few distinct values, so each is read only once."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -73,7 +74,7 @@ def truth(text: str) -> float | None:
 
 def decimal(text: str) -> float | None:
     """A number too small to have thousands, so that a comma is its decimal mark."""
-    text = text.replace(",", ".").replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
@@ -90,6 +91,11 @@ def number(text: str, mark: DecimalMark | None, semicolons: bool) -> float | Non
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     return decimal(text)
+
+
+def whole(text: str) -> float | None:
+    """A count, so that any mark before three digits sets off thousands."""
+    return number(text, DecimalMark.POINT if "," in text else DecimalMark.COMMA, semicolons=False)
 
 
 def clock_seconds(text: str) -> float | None:

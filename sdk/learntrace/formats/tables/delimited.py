@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
@@ -35,7 +35,13 @@ def open_delimited(file: File, rank: Rank) -> Table:
     best = max(layouts, key=lambda layout: likeness(layout.header, rank))
     if not rank(best.header) and any("\0" in line or "\ufffd" in line for line in head):
         raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
-    return Table(best.header, best.chunks, semicolons=best.separator == ";")
+    verbatim = Table(best.header, replace(best, quoted=False).chunks)
+    return Table(
+        best.header,
+        best.chunks,
+        best.separator == ";",
+        verbatim if best.separator == "\t" else None,
+    )
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -51,6 +57,7 @@ class _Layout:
     separator: str
     header_line: int
     header: list[str]
+    quoted: bool = True
 
     def chunks(self, columns: Columns) -> Iterator[pl.DataFrame]:
         rows = self._rows()
@@ -60,6 +67,8 @@ class _Layout:
                 {field: [row[place] for row in chunk] for field, place in places.items()},
                 schema={"line": pl.Int64, "ragged": pl.Boolean} | dict.fromkeys(columns, pl.String),
             )
+            if not self.quoted:
+                frame = frame.with_columns(map(_unquoted, columns))
             yield tidied(frame, self.header, columns).with_columns(
                 _unprotected(frame[field]) for field in columns
             )
@@ -67,7 +76,13 @@ class _Layout:
     def _rows(self) -> Iterator[list[object]]:
         """Each row's cells, then its line, and whether it has more cells than the header."""
         lines = islice(self.file.lines(), self.header_line, None)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
         width, usual_width = len(self.header), 0
         line = first = self.header_line + 1
         row: list[object]
@@ -87,6 +102,12 @@ class _Layout:
                 f'line {line}: a quote (") is stray or not closed, or a cell is too long '
                 f"({error}); mend that line"
             ) from None
+
+
+def _unquoted(field: str) -> pl.Expr:
+    """Without the quotes that a spreadsheet puts around a whole cell."""
+    inside = pl.col(field).str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"')
+    return inside.fill_null(pl.col(field))
 
 
 def _unprotected(cells: pl.Series) -> pl.Expr:

@@ -1,0 +1,74 @@
+"""Statements and log lines in the shapes that their senders use, and ways to look at results."""
+
+import json
+from contextlib import closing
+from datetime import UTC, datetime
+from uuid import UUID
+
+import polars as pl
+
+from learntrace.formats import ReadOptions
+from learntrace.formats.reading import Reading
+from learntrace.store.frames import response_frames
+from learntrace.tracer import Tracer
+
+SITE = "https://lms.example"
+ANSWERED = "http://adlnet.gov/expapi/verbs/answered"
+
+
+def utc(*parts):
+    return datetime(*parts, tzinfo=UTC)
+
+
+def uuid(number):
+    return str(UUID(int=number))
+
+
+def statement(student="ada", question="q1", **changes):
+    whole = {
+        "actor": {"account": {"homePage": SITE, "name": student}},
+        "verb": {"id": ANSWERED},
+        "object": {"id": f"{SITE}/{question}"},
+        "result": {"success": True},
+        "timestamp": "2024-03-01T10:00:00Z",
+    } | changes
+    return {name: value for name, value in whole.items() if value is not None}
+
+
+def voiding(target):
+    return {
+        "actor": {"mbox": "mailto:teacher@school.example"},
+        "verb": {"id": "http://adlnet.gov/expapi/verbs/voided"},
+        "object": {"objectType": "StatementRef", "id": target},
+    }
+
+
+def log_line(kind="problem_check", minute=0, user=7, source="server", **event):
+    return {
+        "event_type": kind,
+        "event_source": source,
+        "time": f"2024-03-01T10:{minute:02}:00+00:00",
+        "context": {"user_id": user},
+        "event": {"problem_id": "block@p1"} | event,
+    }
+
+
+def json_lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def report_of(*paths, **options):
+    with closing(Reading(ReadOptions(**options))) as reading:
+        reading.read(paths)
+        list(reading.answers())
+    return reading.report
+
+
+def lines_by_reason(report):
+    return {f"{key[0]}: {key[1]}": tally.lines for key, tally in report.problems.items()}
+
+
+def stored(url, *columns, tenant="default"):
+    """The log, as corrected, in the order of folding."""
+    with Tracer.open(url) as tracer:
+        return pl.concat(response_frames(tracer.database, tenant)).select(columns).rows()
