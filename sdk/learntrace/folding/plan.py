@@ -96,13 +96,14 @@ class Plan:
                 outdated.add(student)
         self.last_before = {student: self.states[student].last for student in with_events}
 
-        moving = sorted(with_events | unusable | outdated)
-        self.intake: Intake = sift(
-            transaction, tenant.name, erasures, events, moving, counts or Applied()
-        )
-        if self._tag_questions():
-            outdated.update(self.stored)
-        self._fold_all(moving, unusable, outdated)
+        self.intake = Intake({}, {})
+        if moving := sorted(with_events | unusable | outdated):
+            self.intake = sift(
+                transaction, tenant.name, erasures, events, moving, counts or Applied()
+            )
+            if self._tag_questions():
+                outdated.update(self.stored)
+            self._fold_all(moving, unusable, outdated)
 
     def look_up(self, question_ids: Iterable[str]) -> dict[str, Entry]:
         """Adds the questions to `entries`."""

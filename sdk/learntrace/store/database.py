@@ -1,18 +1,17 @@
 """Connections and transactions, with the drivers' errors turned into ours."""
 
 import random
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import URL, Engine, QueuePool
+from sqlalchemy import URL, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from learntrace.errors import UnavailableError
-from learntrace.forks import ForkAware
-from learntrace.store import engines, sqlite
+from learntrace.store import engines
+from learntrace.store.connections import Connections, SqliteConnections
 from learntrace.store.transaction import ConflictError, Mode, Transaction
 
 T = TypeVar("T")
@@ -22,10 +21,8 @@ MAX_ATTEMPTS = 12
 _CONFLICT_CODES = {"23505", "40P01", "40001", 1062, 1213}
 
 
-class Database(ForkAware):
+class Database:
     def __init__(self, database: str | URL | Engine, timeout_s: float) -> None:
-        self.timeout_s = timeout_s
-        self._owns_engine = not isinstance(database, Engine)
         if isinstance(database, Engine):
             engines.require_supported(database.url)
             # The host's engine may be set to commit every statement by itself.
@@ -33,12 +30,11 @@ class Database(ForkAware):
             self.engine: Engine = database.execution_options(isolation_level=level)
         else:
             self.engine = engines.open_engine(database, timeout_s)
+        self.timeout_s = timeout_s
         self.is_sqlite = self.engine.name == "sqlite"
-        self._is_file = self.is_sqlite and not sqlite.in_memory(self.engine.url)
-        self._transaction_class = _transaction_class(self.engine)
-        self._errors = (SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error)
-        self._make_locks()
-        super().__init__()
+        kind = SqliteConnections if self.is_sqlite else Connections
+        self._connections = kind(self.engine, timeout_s, owned=not isinstance(database, Engine))
+        self._errors = (SQLAlchemyError, TimeoutError, self.engine.dialect.loaded_dbapi.Error)
 
     def __str__(self) -> str:
         url = self.engine.url
@@ -48,22 +44,17 @@ class Database(ForkAware):
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[Transaction]:
-        # SQLite makes a second writer poll. Threads can queue instead.
-        queued = self.is_sqlite and mode is Mode.WRITE
-        if queued and not self._writer.acquire(timeout=self.timeout_s):
-            raise UnavailableError(f"The database {self} is busy with other writes. Try again.")
         try:
-            with self._gate:
-                pass
-            with self.engine.connect() as connection, connection.begin():
-                transaction = self._transaction_class(connection)
+            transaction, committed = self._connections.take(mode), False
+            try:
                 transaction.begin(mode)
                 yield transaction
+                transaction.commit()
+                committed = True
+            finally:
+                self._connections.give_back(transaction, mode, committed)
         except self._errors as error:
             raise self._translate(error) from None
-        finally:
-            if queued:
-                self._writer.release()
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Commits `work`, running it again whenever another writer got there first."""
@@ -78,34 +69,12 @@ class Database(ForkAware):
 
     def wipe_journal(self) -> None:
         """SQLite's write-ahead log keeps deleted rows until it is emptied."""
-        if self._is_file:
+        if self.is_sqlite:
             with self.transaction(Mode.READ) as transaction:
-                transaction.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                transaction.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
 
     def close(self) -> None:
-        if self._owns_engine:
-            self.engine.dispose()
-
-    def before_fork(self) -> None:
-        # A child that inherits an open SQLite file believes that it holds the parent's locks.
-        self._gate.acquire()
-        if self._is_file and isinstance(pool := self.engine.pool, QueuePool):
-            deadline = time.monotonic() + 1
-            while pool.checkedout() and time.monotonic() < deadline:
-                time.sleep(0.001)
-            self.engine.dispose()
-
-    def after_fork_in_parent(self) -> None:
-        self._gate.release()
-
-    def after_fork_in_child(self) -> None:
-        self._make_locks()
-        if not self.is_sqlite:
-            self.engine.dispose(close=False)
-
-    def _make_locks(self) -> None:
-        self._writer = threading.Lock()
-        self._gate = threading.Lock()  # shut during a fork
+        self._connections.close()
 
     def _translate(self, error: Exception) -> Exception:
         cause = getattr(error, "orig", None) or error
@@ -117,11 +86,3 @@ class Database(ForkAware):
         return UnavailableError(
             f"The database {self} failed: {reason}. Check that it is up, reachable and has room."
         )
-
-
-def _transaction_class(engine: Engine) -> type[Transaction]:
-    if engine.driver == "psycopg":
-        from learntrace.store.postgres import PsycopgTransaction
-
-        return PsycopgTransaction
-    return sqlite.SqliteTransaction if engine.name == "sqlite" else Transaction

@@ -1,5 +1,6 @@
 """PostgreSQL: one round trip for any number of rows, through binary COPY and arrays."""
 
+import io
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -7,7 +8,9 @@ from typing import Any
 
 import psycopg
 from psycopg.adapt import Dumper
+from psycopg.copy import FileWriter
 from psycopg.pq import Format
+from psycopg.rows import tuple_row
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, Table
 
 from learntrace.store.tables import student_states
@@ -26,7 +29,7 @@ _TYPE_NAMES = {
 
 # All access here is by primary key. Statistics lag behind a table that is filling fast, and
 # would have the planner scan it.
-_BY_INDEX = (
+BY_INDEX = (
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; "
     "SET LOCAL enable_mergejoin = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
 )
@@ -37,18 +40,19 @@ class _Array:
 
     def __init__(self, column: Column[Any], items: Sequence[Any]) -> None:
         oid, dump = _dumper(_type_name(column))
-        parts: list[Any] = [struct.pack("!iiIii", 1, 1, oid, len(items), 1)]
-        for item in items:
-            if item is None:
-                parts.append(_NULL)
-            else:
-                content = dump(item)
-                parts += (_length(len(content)), content)
+        header = struct.pack("!iiIii", 1, 1, oid, len(items), 1)
+        if None in items:
+            contents = [b"" if item is None else dump(item) for item in items]
+            lengths = [-1 if i is None else len(c) for i, c in zip(items, contents, strict=True)]
+        else:
+            contents = list(map(dump, items))
+            lengths = list(map(len, contents))
+        parts = [header] * (2 * len(items) + 1)
+        parts[1::2], parts[2::2] = map(_length, lengths), contents
         self.content = b"".join(parts)
 
 
 _length = struct.Struct("!i").pack
-_NULL = _length(-1)
 
 
 @cache
@@ -66,17 +70,21 @@ class _ArrayDumper(Dumper):
         return obj.content
 
 
+def open_cursor(driver: Any) -> psycopg.Cursor[Row]:
+    cursor: psycopg.Cursor[Row] = psycopg.Cursor(driver, row_factory=tuple_row)
+    cursor.adapters.register_dumper(_Array, _ArrayDumper)
+    return cursor
+
+
 class PsycopgTransaction(Transaction):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
-        driver: psycopg.Connection = connection.connection.driver_connection  # type: ignore[assignment]
-        self._cursor = psycopg.Cursor(driver, row_factory=psycopg.rows.tuple_row)
-        self._cursor.adapters.register_dumper(_Array, _ArrayDumper)
+        self._cursor = open_cursor(connection.connection.driver_connection)
 
     def begin(self, mode: Mode) -> None:
         super().begin(mode)
         if mode is not Mode.SCAN:
-            self._cursor.execute(f"{_BY_INDEX}; SET LOCAL lock_timeout = '5s'", prepare=False)
+            self._cursor.execute(f"{BY_INDEX}; SET LOCAL lock_timeout = '5s'", prepare=False)
 
     def expect_no_pause(self, seconds: int) -> None:
         self._cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
@@ -86,20 +94,30 @@ class PsycopgTransaction(Transaction):
     ) -> list[Row]:
         arrays = _arrays(key_columns(lookup.table, len(keys))[1:], keys)
         self._cursor.execute(_select(lookup, len(keys), lock), [*arrays, scope], binary=True)
-        return self._cursor.fetchall()  # type: ignore[return-value]
+        return self._cursor.fetchall()
 
     def _insert(self, table: Table, rows: Sequence[Row]) -> None:
-        with self._cursor.copy(f"COPY {table.name} ({_list(table.c)}) FROM STDIN BINARY") as copy:
+        encoded = io.BytesIO()
+        unused = open_cursor(self._cursor.connection)
+        with psycopg.Copy(unused, binary=True, writer=FileWriter(encoded)) as copy:
             copy.set_types([_type_name(column) for column in table.c])
             for row in rows:
                 copy.write_row(row)
+        self._write(f"COPY {table.name} ({_list(table.c)}) FROM STDIN BINARY", encoded.getvalue())
 
     def _merge(self, table: Table, rows: Sequence[Row], *, overwrite: bool) -> None:
-        self._cursor.execute(_merge(table, overwrite), _arrays(table.c, zip(*rows, strict=True)))
+        self._write(_merge(table, overwrite), _arrays(table.c, zip(*rows, strict=True)))
 
     def _replace_states(self, rows: Sequence[Row]) -> int:
-        arrays = _arrays(_REPLACE_COLUMNS, zip(*rows, strict=True))
-        return self._cursor.execute(_REPLACE_STATES, arrays).rowcount
+        return self._write(_REPLACE_STATES, _arrays(_REPLACE_COLUMNS, zip(*rows, strict=True)))
+
+    def _write(self, statement: str, payload: bytes | list[_Array]) -> int:
+        if isinstance(payload, bytes):
+            with self._cursor.copy(statement) as copy:
+                copy.write(payload)
+        else:
+            self._cursor.execute(statement, payload)
+        return self._cursor.rowcount
 
 
 def _arrays(columns: Iterable[Column[Any]], values: Iterable[Sequence[Any]]) -> list[_Array]:

@@ -18,7 +18,9 @@ from learntrace.errors import ConfigurationError
 from learntrace.store.transaction import Lookup, Mode, Row, Transaction, key_columns
 from learntrace_migrations.column_types import Instant
 
+PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
 _DIALECT = sqlite.dialect()
+_first = itemgetter(0)
 
 Converters = list[tuple[int, Callable[[Any], Any]]]
 
@@ -53,9 +55,7 @@ def open_engine(url: URL, timeout_s: float) -> Engine:
     @event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:
         _switch_to_wal(connection, time.monotonic() + timeout_s)
-        connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
-        )
+        connection.executescript(PRAGMAS)
 
     return engine
 
@@ -82,15 +82,26 @@ class SqliteTransaction(Transaction):
         self._driver: sqlite3.Connection = connection.connection.driver_connection  # type: ignore[assignment]
 
     def begin(self, mode: Mode) -> None:
-        if mode in (Mode.SNAPSHOT, Mode.WRITE) and not self._driver.in_transaction:
+        self.contended = False
+        if mode is Mode.WRITE or mode is Mode.SNAPSHOT:
             self._driver.execute("BEGIN IMMEDIATE" if mode is Mode.WRITE else "BEGIN")
+
+    def commit(self) -> None:
+        if self.connection.in_transaction():  # Core was used too
+            self.connection.commit()
+        else:
+            self._driver.commit()
 
     def _get(
         self, lookup: Lookup, scope: str, keys: Sequence[Sequence[Any]], lock: bool
     ) -> list[Row]:
-        sql, converters = _select(lookup, len(keys))
-        values = keys[0] if len(keys) == 1 else list(zip(*keys, strict=True))
-        parameters = (msgspec.json.encode(values).decode(), scope) if keys else (scope,)
+        many = bool(keys) and len(keys[0]) > 1
+        sql, converters = _select(lookup, len(keys), many)
+        if many:
+            values = keys[0] if len(keys) == 1 else list(zip(*keys, strict=True))
+            parameters = [msgspec.json.encode(values).decode(), scope]
+        else:
+            parameters = [scope, *map(_first, keys)]
         rows: list[Row] = self._driver.execute(sql, parameters).fetchall()
         return _converted(rows, converters) if converters else rows
 
@@ -102,18 +113,15 @@ class SqliteTransaction(Transaction):
 
 
 @cache
-def _select(lookup: Lookup, key_count: int) -> tuple[str, Converters]:
+def _select(lookup: Lookup, key_count: int, many: bool) -> tuple[str, Converters]:
     scope, *keys = (f"stored.{column.name}" for column in key_columns(lookup.table, key_count))
-    conditions = [f"{scope} = ?"] + [
-        f"{key} = "
-        + ("wanted.value" if key_count == 1 else f"json_extract(wanted.value, '$[{i}]')")
-        for i, key in enumerate(keys)
-    ]
+    value = "wanted.value" if key_count == 1 else "json_extract(wanted.value, '$[{}]')"
+    conditions = [f"{key} = {value.format(i) if many else '?'}" for i, key in enumerate(keys)]
     # CROSS JOIN fixes the order: one probe of the primary key for each wanted key.
-    wanted = "json_each(?) AS wanted CROSS JOIN" if keys else ""
+    wanted = "json_each(?) AS wanted CROSS JOIN" if many else ""
     sql = (
         f"SELECT {', '.join(f'stored.{name}' for name in lookup.names)} "
-        f"FROM {wanted} {lookup.table.name} AS stored WHERE {' AND '.join(conditions)}"
+        f"FROM {wanted} {lookup.table.name} AS stored WHERE {' AND '.join([f'{scope} = ?', *conditions])}"
     )
     return sql, [
         (i, convert)

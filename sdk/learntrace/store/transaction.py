@@ -54,8 +54,12 @@ class Transaction:
         self.contended = False  # an earlier attempt lost to another writer
 
     def begin(self, mode: Mode) -> None:
+        self.connection.begin()
         if mode is Mode.SNAPSHOT:
             self.connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def commit(self) -> None:
+        self.connection.commit()
 
     def expect_no_pause(self, seconds: int) -> None:
         """Lets the database take our locks back if this process freezes for so long."""
