@@ -1,6 +1,6 @@
 """Are answers given after `mastered` right more often than those after three in a row?
 
-python -m benchmarks.tutoring_mastery           the default rule, on the test files
+python -m benchmarks.tutoring_mastery           the chosen rules, on the test files
 python -m benchmarks.tutoring_mastery --tune    other rules, on validation students
 """
 
@@ -37,8 +37,8 @@ def trained(data_set: str) -> bytes:
         from learntrace_training.training import train
 
         BUNDLES.mkdir(parents=True, exist_ok=True)
-        # Mastery comes from the tracker, which is fitted before the network's first pass.
-        path.write_bytes(train(split(data_set)[0], settings={"epochs": 1}).bundle)
+        # Every model gets its mastery from the same tracker, and `elo` is that tracker alone.
+        path.write_bytes(train(split(data_set)[0], "elo").bundle.to_bytes())
     return path.read_bytes()
 
 
@@ -83,8 +83,8 @@ def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> Iterator[str]:
 
 
 def main(tune: bool) -> None:
-    grid = product((0.75, 0.78, 0.8, 0.82, 0.85), (1.5, 2, 3))
-    rules = [MasteryRule(*values) for values in grid] if tune else [MasteryRule()]
+    grid = [MasteryRule(*values) for values in product((0.7, 0.75, 0.78, 0.8, 0.85), (2, 3))]
+    rules = grid if tune else [MasteryRule(), MasteryRule(threshold=0.7)]
     table = []
     for data_set in DATA_SETS:
         rows = split(data_set)[1] if tune else history(data_set, "test")
@@ -92,8 +92,8 @@ def main(tune: bool) -> None:
         reads = {name: before_each_answer(Model(one), rows) for name, one in bundles.items()}
         table.append([data_set, "three in a row", *outcomes(reads["starter"], THREE_IN_A_ROW)])
         for (name, read), rule in product(reads.items(), rules):
-            label = f"{name} {rule.threshold} {rule.min_evidence}" if tune else name
-            table.append([data_set, f"`mastered`, {label}", *outcomes(read, mastered(read, rule))])
+            label = f"{name}, threshold {rule.threshold}, evidence {rule.min_evidence:g}"
+            table.append([data_set, label, *outcomes(read, mastered(read, rule))])
     print("Each cell: the share right, of the share of all answers that the rule covers.\n")
     print_table(["data", "rule", "after it first held", "while it holds"], table)
 

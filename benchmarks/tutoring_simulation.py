@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
-from itertools import count, product
+from itertools import count, cycle, product
 from random import Random
 from statistics import mean, stdev
 
@@ -22,9 +22,10 @@ from benchmarks.tutoring_learners import (
     Learner,
     Sudden,
 )
-from learntrace import Question, QuestionRule, Skill
+from learntrace import MasteryRule, Question, QuestionRule, Skill
 
 PER_VISIT = 5  # questions on one skill, in the fixed order
+STOPPING_RULES = [MasteryRule(threshold=0.7), MasteryRule(), MasteryRule(threshold=0.85)]
 
 # Yields the question to ask, and is sent whether the answer was right.
 Order = Generator[Item, bool, None]
@@ -64,11 +65,52 @@ def questions_needed(learner: Learner, order: Order) -> int:
         return asked
 
 
-def compare(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
+def until_the_tutor_stops(sdk: learntrace.Client, learner: Learner, name: str) -> int:
+    items = {item.id: item for item in learner.course.items}
+    asked = 0
+    while question_id := sdk.next_question(name).question_id:
+        sdk.record_response(name, question_id, correct=learner.answer(items[question_id]))
+        asked += 1
+    return asked
+
+
+def until_three_in_a_row(learner: Learner, name: str) -> int:
+    """The usual rule: each skill in turn, prerequisites first."""
+    asked = 0
+    for skill in range(SKILLS):
+        items = cycle(item for item in learner.course.items if item.skill == skill)
+        streak = 0
+        while streak < 3:
+            streak = streak + 1 if learner.answer(next(items)) else 0
+            asked += 1
+    return asked
+
+
+def tutor_for(course: Course, rule: MasteryRule) -> learntrace.Client:
+    sdk = learntrace.testing.connect(mastery_rule=rule)
+    sdk.register_questions(Question(item.id, [item.skill]) for item in course.items)
+    sdk.register_skills(Skill(at, prerequisites=needs) for at, needs in enumerate(course.needs))
+    return sdk
+
+
+def compare_stops(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
+    """The questions asked, and the share of skills truly known, when each rule says to stop."""
+
+    def summary(teach: Callable[[Learner, str], int]) -> str:
+        learners = [kind(course, name) for name in names]
+        asked = mean(map(teach, learners, names))
+        return f"{mean(len(one.known) / SKILLS for one in learners):.0%} after {asked:.0f}"
+
+    cells = [summary(until_three_in_a_row)]
+    for rule in STOPPING_RULES:
+        with tutor_for(course, rule) as sdk:
+            cells.append(summary(partial(until_the_tutor_stops, sdk)))
+    return cells
+
+
+def compare_orders(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
     """Every order meets the same learners."""
-    with learntrace.testing.connect() as sdk:
-        sdk.register_questions(Question(item.id, [item.skill]) for item in course.items)
-        sdk.register_skills(Skill(at, prerequisites=needs) for at, needs in enumerate(course.needs))
+    with tutor_for(course, MasteryRule()) as sdk:
         orders: list[Callable[..., Order]] = [random_order, fixed_order, partial(adaptive, sdk)]
         needed = [
             [questions_needed(kind(course, name), order(course, name)) for name in names]
@@ -90,12 +132,19 @@ def main() -> None:
         [
             kind.__name__.lower(),
             "yes" if linked else "no",
-            *compare(kind, Course(Random(arguments.seed), linked), names),
+            *compare_orders(kind, Course(Random(arguments.seed), linked), names),
         ]
         for kind, linked in product((Sudden, Gradual), (True, False))
     ]
     orders = ["random", "fixed", "`next_question`", "fewer than random", "fewer than fixed"]
     print_table(["learners", "prerequisites", *orders], table)
+
+    course = Course(Random(arguments.seed), with_prerequisites=True)
+    table = [
+        [kind.__name__.lower(), *compare_stops(kind, course, names)] for kind in (Sudden, Gradual)
+    ]
+    rules = [f"`threshold={rule.threshold}`" for rule in STOPPING_RULES]
+    print_table(["learners", "three in a row", *rules], table)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from lms.models import Attempt, Student
 
 STUDENTS = 10
 MOST_TRIES = 16
-RIGHT_IN_A_ROW = 7
+RIGHT_IN_A_ROW = 5
 
 
 @transaction.atomic

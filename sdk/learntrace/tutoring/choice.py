@@ -1,6 +1,6 @@
 """Which of a lesson's questions to ask."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -17,8 +17,9 @@ from learntrace.tutoring.standing import Stage, Standing
 MOST_RECOMMENDED = 100
 # Of a larger pool, only a sample of this size is predicted. It has one near enough to any target.
 SHORTLIST = 256
-# So many more answers on a skill weigh as much as missing the target by one more tolerance.
+# Each of these counts against a skill as much as missing the target by one tolerance.
 ANSWERS_PER_TOLERANCE = 5
+MASTERY_PER_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,14 @@ def recommend(
     options = _options(list(lesson.extra_offers()) if extra else offers, learner, rule, random)
     if not options:
         yield explained(*lesson.why_nothing(), names)
-    planned: Counter[str] = Counter()
+    # Practice is spread over the skills. Extra practice goes to the weakest.
+    load = {
+        skill: int(probability / MASTERY_PER_TOLERANCE if extra else tries / ANSWERS_PER_TOLERANCE)
+        for skill, (_, probability, tries) in lesson.standings.items()
+    }
 
     def cost(option: _Option) -> int:
-        practice = min(
-            lesson.standings[skill].attempts // ANSWERS_PER_TOLERANCE + planned[skill]
-            for skill in option.offer.serves
-        )
-        return option.miss + practice
+        return option.miss + min(map(load.__getitem__, option.offer.serves))
 
     while options:
         fewest = min(option.drawbacks for option in options)
@@ -85,7 +86,8 @@ def recommend(
             best, reason = min(new, key=cost), Reason.NEW_QUESTION
         yield explained(reason, best.offer.serves, names, best.question_id, best.probability)
         options.remove(best)
-        planned.update(best.offer.serves)
+        for skill in best.offer.serves:
+            load[skill] += 1
 
 
 def _options(

@@ -10,9 +10,9 @@ class MasteryRule:
     """A skill is mastered when both are reached."""
 
     # The chance of a right answer to a typical question on the skill.
-    threshold: float = 0.85
+    threshold: float = 0.78
     # Right answers, on questions that are not much easier than the skill's typical one.
-    min_evidence: float = 3.0
+    min_evidence: float = 2.0
     # How far below the threshold a mastered skill may fade. With none, it would lapse overnight.
     fade_margin: float = 0.1
 

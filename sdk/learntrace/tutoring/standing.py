@@ -18,7 +18,8 @@ class Stage(Enum):
 
 class Standing(NamedTuple):
     stage: Stage
-    attempts: int = 0
+    probability: float
+    attempts: int
 
 
 def standings(
@@ -36,5 +37,5 @@ def standings(
             stage = Stage.FADED
         else:
             stage = Stage.UNPROVEN if probability >= rule.threshold else Stage.LEARNING
-        found[skill] = Standing(stage, known.attempts if known else 0)
+        found[skill] = Standing(stage, probability, known.attempts if known else 0)
     return found
