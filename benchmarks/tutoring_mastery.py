@@ -11,15 +11,15 @@ from itertools import product
 
 import polars as pl
 
-from benchmarks.papers.common import ROOT, history, print_table
+from benchmarks.papers.common import history, print_table
 from learntrace import MasteryRule
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import SkillState, State
 from learntrace_training.evaluation.predictions import answers_of, catalog_of
+from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
-BUNDLES = ROOT / ".cache" / "tutoring"  # they derive from the data, so git ignores them
 THREE_IN_A_ROW = pl.col("streak") >= 3
 
 
@@ -32,14 +32,8 @@ def split(data_set: str) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def trained(data_set: str) -> bytes:
-    path = BUNDLES / f"{data_set}.bundle"
-    if not path.exists():
-        from learntrace_training.training import train
-
-        BUNDLES.mkdir(parents=True, exist_ok=True)
-        # Every model gets its mastery from the same tracker, and `elo` is that tracker alone.
-        path.write_bytes(train(split(data_set)[0], "elo").bundle.to_bytes())
-    return path.read_bytes()
+    """Every model gets its mastery from the same tracker, and `elo` is that tracker alone."""
+    return train(split(data_set)[0], "elo").bundle.to_bytes()
 
 
 def before_each_answer(model: Model, rows: pl.DataFrame) -> pl.DataFrame:

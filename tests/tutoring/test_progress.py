@@ -37,6 +37,7 @@ def test_history_follows_corrections_and_new_tags(sdk):
     first, second, _ = answer(sdk, "a", "000")
     sdk.retract("ada", first.event_id)
     sdk.regrade("ada", second.event_id, score=1.0)
+    assert [one.score for one in sdk.history("ada")] == [1.0, 0.0]
     sdk.register_questions([Question("a2", ["b"])])
     assert [(one.skill, one.score) for one in sdk.history("ada")] == [("a", 1.0), ("b", 0.0)]
 

@@ -12,7 +12,7 @@ from lms import course
 from lms.models import Attempt, Student
 
 STUDENTS = 10
-MOST_TRIES = 16
+MOST_TRIES = 14
 RIGHT_IN_A_ROW = 5
 
 
@@ -27,7 +27,7 @@ def enrol() -> None:
 
 def _practise(student: Student, random: Random) -> Iterator[Attempt]:
     """Works through the first few skills in order, improving with each answer."""
-    talent = random.gauss(0.4, 0.9)
+    talent = random.gauss(0.3, 1.0)
     reached = course.SKILLS[: random.randint(3, len(course.SKILLS) + 2)]
     for number, skill in enumerate(reached):
         questions = [one for one in course.QUESTIONS.values() if one.skills[0] == skill.skill]

@@ -1,5 +1,6 @@
 """A teacher sees the whole class, and how one student got to where they are."""
 
+from bisect import bisect
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from lms.models import Student
 from lms.tracing import sdk
 
 ANSWERS_LISTED = 12
+SHADES = [0.4, 0.5, 0.65, 0.75]  # where the heat map changes colour
 
 
 def heat_map(request: HttpRequest) -> HttpResponse:
@@ -56,7 +58,7 @@ def history(request: HttpRequest, student_id: UUID) -> HttpResponse:
 def _cell(mastery: Mastery | None, stuck: bool) -> dict[str, Any]:
     if mastery is None:
         return {"shade": "none"}
-    shade = "mastered" if mastery.mastered else min(4, int(mastery.probability * 5))
+    shade = "mastered" if mastery.mastered else bisect(SHADES, mastery.probability)
     return {"shade": shade, "mastery": mastery, "stuck": stuck}
 
 

@@ -59,7 +59,7 @@ class Tutoring(ClientBase):
         return [one for one in found if one.question_id is not None]
 
     def due_for_review(self, student_id: IdLike) -> dict[str, Mastery]:
-        """Skills that were mastered after some answer and are not now, the weakest first."""
+        """Skills that were mastered after an answer on them and are not now, weakest first."""
         student, rule = checked_id(student_id), self.mastery_rule
 
         def read(_: Transaction, plan: Plan) -> dict[str, Mastery]:

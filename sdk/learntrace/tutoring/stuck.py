@@ -12,7 +12,7 @@ from learntrace.tutoring.mastered import MasteryRule
 class StuckRule:
     min_attempts: int = 10
     # What each attempt should add to mastery, on average, over that of a newcomer to the skill.
-    min_gain: float = 0.01
+    min_gain: float = 0.005
     # So many right answers in a row show that the student has turned the corner.
     recovery_streak: int = 3
 
