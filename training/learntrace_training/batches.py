@@ -43,7 +43,8 @@ class Batches:
         turns = self._turns(network, students[np.argsort(-blurred)], size)
         for turn in random.permutation(len(turns)):
             rows, logits = self._advance(network, turns[turn], id_dropout)
-            yield logits, self.outcome[rows, 0]
+            logits = logits.reshape(len(rows), -1)
+            yield logits, self.outcome[rows, :1].expand_as(logits)
 
     @torch.no_grad()
     def logits(self, network: Network, students: Ints) -> Tensor:
@@ -79,7 +80,7 @@ class Batches:
         asked = self._asked(network, rows, id_dropout)
         logits, state = network(group.state[:active], asked, self.outcome[rows])
         group.state, group.done = state.detach(), group.done + self.span
-        return rows.flatten()[real], logits.flatten()[real]
+        return rows.flatten()[real], logits.flatten(0, 1)[real]
 
     def _asked(self, network: Network, rows: Tensor, id_dropout: float) -> Asked:
         question, table = self.question[rows], network.skill_table()

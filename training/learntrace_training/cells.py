@@ -24,6 +24,8 @@ class Cell(nn.Module):
     def forward(self, state: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The views before each of the inputs, and the final state."""
         after, final = self.advance(state, inputs)
+        if inputs.shape[1] == 1:
+            return self.view(state), final
         return torch.cat([self.view(state), after[:, :-1]], 1), final
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from learntrace_training.dataset import Dataset, Mask
 
-PENALTIES = (16.0, 4.0, 2.0, 1.0)
+PENALTIES = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0)
 BIAS_PENALTY = 0.7
 HELD_OUT = 0.1
 PASSES, LEAST_STEPS, MOST_BATCH, LEARNING_RATE = 6, 12, 32_768, 0.1
@@ -35,8 +35,10 @@ class Factors(NamedTuple):
 def choose_penalty(
     data: Dataset, rows: Mask, start: Tensor, l1: float, say: Callable[[str], None]
 ) -> float:
-    """The lambda whose factorisation best predicts a tenth of `rows` that it was not given."""
-    held_out = rows & (torch.rand(len(rows)).numpy() < HELD_OUT)
+    """The lambda whose factorisation best predicts each student's last tenth from the rest."""
+    position = np.arange(len(rows)) - data.starts[data.student]
+    held_out = rows & (position >= np.floor((1 - HELD_OUT) * data.lengths[data.student]))
+    held_out &= position > 0
     student, question, score = _columns(data, held_out)
     best_loss, best = np.inf, PENALTIES[0]
     for penalty in PENALTIES:

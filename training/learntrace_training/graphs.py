@@ -46,7 +46,9 @@ class Graphs(nn.Module):
         )
         outcome = outcome.unsqueeze(1)
         logit, state = self.network.update(state.squeeze(1), asked, outcome)
-        mine, moved = self.tracker.step(mine, kept, prompt, reading, outcome[..., :1])
+        mine, moved = self.tracker.step(
+            mine, kept, prompt, reading, outcome.split_with_sizes([1, 1, 1], -1)
+        )
         return (
             self._probability(logit.unsqueeze(-1), reading.logit, familiar).reshape(-1),
             torch.cat([*mine, state.unsqueeze(1)], -1).squeeze(1),

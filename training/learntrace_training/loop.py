@@ -1,4 +1,4 @@
-"""The one training loop: AdamW, averaged weights, and a stop when validation no longer gains."""
+"""The one training loop: averaged weights, and a stop when validation no longer gains."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -11,6 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from learntrace.errors import InvalidInputError
 from learntrace_training.batches import Batches
+from learntrace_training.muon import Muon, layer_matrices
 from learntrace_training.network import Network
 from learntrace_training.settings import Settings
 
@@ -35,9 +36,11 @@ def fit(
     data = batches.data
     learners, responses = np.flatnonzero(data.student_fold > 0), int(data.training.sum())
     size = min(settings.batch, -(-responses // LEAST_STEPS))
-    optimiser = torch.optim.AdamW(
-        weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
+    matrices = layer_matrices(network) if settings.optimiser == "muon" else []
+    others = [weight for weight in weights if not any(weight is matrix for matrix in matrices)]
+    rate, decay = settings.learning_rate, settings.weight_decay
+    adam = torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)
+    muon = Muon(matrices, rate, decay)
     average = _Average(weights, settings.averaging * responses / size)
     epochs: list[Epoch] = []
     best_loss, best_number, best_weights = np.inf, 0, average.copy()
@@ -47,11 +50,12 @@ def fit(
         for logits, scores in batches.shuffled(
             network, learners, size, settings.id_dropout, [settings.seed, number]
         ):
-            loss = binary_cross_entropy_with_logits(logits, scores, reduction="sum")
-            optimiser.zero_grad()
+            loss = binary_cross_entropy_with_logits(logits, scores) * len(scores)
+            network.zero_grad()
             torch.autograd.backward(loss / size)
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            optimiser.step()
+            adam.step()
+            muon.step()
             average.add()
             total += loss.detach()
 

@@ -66,7 +66,8 @@ class Network(nn.Module):
         """[S, T] logits, each from the answers before it alone, and the state after all T.
 
         `outcome` is [S, T, 3]: score, duration and hints. Shorter runs are padded at the end, and
-        their final state is not used. As it stands, this suits a model that has no state.
+        their final state is not used. In training, an ensemble may give [S, T, members].
+        As it stands, this suits a model that has no state.
         """
         return self.predict(state, asked), state
 

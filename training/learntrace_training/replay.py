@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from learntrace.model.steps import Ints, waves
 from learntrace_training.dataset import Dataset
 from learntrace_training.difficulty import Facts
-from learntrace_training.tracker import Dynamics, Prompt, Tracker
+from learntrace_training.tracker import Dynamics, Parts, Prompt, Tracker
 
 ROWS_PER_WAVE = 8192
 # Ten numbers need no more data than this.
@@ -41,7 +41,7 @@ def fit_dynamics(data: Dataset, facts: Facts) -> Dynamics:
     # Numbering the slots anew keeps the table that each wave copies small.
     used = torch.cat([wave.slots.flatten() for wave in plan]).unique()
     plan = [wave._replace(slots=torch.searchsorted(used, wave.slots)) for wave in plan]
-    scores = torch.cat([wave.score.flatten() for wave in plan])
+    scores = torch.cat([wave.outcome[0].flatten() for wave in plan])
     shift = torch.zeros(len(Dynamics._fields), requires_grad=True)
     optimiser = torch.optim.LBFGS([shift], max_iter=FIT_ROUNDS, line_search_fn="strong_wolfe")
 
@@ -66,7 +66,7 @@ class _Wave(NamedTuple):
     students: Tensor
     slots: Tensor
     prompt: Prompt
-    score: Tensor
+    outcome: Parts
 
 
 def _plan(
@@ -93,7 +93,7 @@ def _plan(
             torch.from_numpy(places[who]),
             torch.from_numpy(steps.slots[rows]),
             Prompt._make(map(torch.from_numpy, prompt)),
-            torch.from_numpy(data.score[rows, None, None]),
+            torch.from_numpy(steps.outcome[rows, None]).split_with_sizes([1, 1, 1], -1),
         )
 
 
@@ -102,11 +102,11 @@ def _run(
 ) -> Iterator[tuple[Tensor, Tensor]]:
     states = torch.zeros(students, 1, sum(tracker.student_widths))
     memories = torch.zeros(slots + 1, sum(tracker.memory_widths))
-    for rows, who, at, prompt, score in plan:
+    for rows, who, at, prompt, outcome in plan:
         student = states[who].split_with_sizes(tracker.student_widths, -1)
         padding = prompt.shares.mT == 0
         memory = memories[at].masked_fill(padding, 0).split_with_sizes(tracker.memory_widths, -1)
         reading = tracker.read(student, memory, prompt)
         yield rows, tracker.clues(student, memory, prompt, reading)[:, 0]
-        new_student, new_memory = tracker.step(student, memory, prompt, reading, score)
+        new_student, new_memory = tracker.step(student, memory, prompt, reading, outcome)
         states[who], memories[at] = torch.cat(new_student, -1), torch.cat(new_memory, -1)

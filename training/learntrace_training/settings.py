@@ -9,6 +9,7 @@ from learntrace import fields
 from learntrace.errors import InvalidInputError
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Optimiser = Literal["adamw", "muon"]
 Width = Annotated[int, Field(ge=1, le=4096)]
 
 
@@ -17,6 +18,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     epochs: int = Field(default=40, ge=1, description="At most this many passes over the data.")
     patience: int = Field(default=3, ge=1, description="Stop after so many passes without gain.")
+    optimiser: Optimiser = "adamw"
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.01, ge=0)
     batch: int = Field(default=2048, ge=1, description="Responses per gradient step.")

@@ -92,11 +92,12 @@ class Tracker(nn.Module):
         return reading.logit
 
     def step(
-        self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, score: Tensor
+        self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, outcome: Parts
     ) -> tuple[list[Tensor], list[Tensor]]:
+        """The state's parts after an answer. `outcome` is its score, duration and hints."""
         ability, answers, form = student[:3]
         _, tries, evidence = memory[:3]
-        rates = self.dynamics
+        rates, score = self.dynamics, outcome[0]
         error = score - reading.usual.sigmoid()
         push = torch.maximum(error, error * torch.as_tensor(rates.setback).clamp(max=1))
         ability = ability + error * rates.ability_gain / (answers + rates.ability_delay)

@@ -87,10 +87,11 @@ def _question_emb(context: Context, settings: DynEmbSettings) -> Tensor:
     l1 = settings.l1 if concat else 0.0
     penalty = settings.penalty or choose_penalty(data, data.training, start, l1, context.say)
     vectors, bias, _, _ = factorise(data, data.training, start, penalty, l1)
-    # The penalty sets the vectors' scale, but a recurrent layer's outputs have a fixed range.
-    typical = vectors.square().sum(1)[data.steps.question].mean().sqrt()
+    if not concat:
+        # The penalty sets their scale, but the cell's outputs, which they meet, have a fixed range.
+        vectors /= vectors.square().sum(1)[data.steps.question].mean().sqrt() + 1e-6
     # A student's bias is one more coordinate of their vector, against a 1 in every question's.
-    return torch.cat([vectors / (typical + 1e-6), torch.ones(len(bias), 1), bias[:, None]], 1)
+    return torch.cat([vectors, torch.ones(len(bias), 1), bias[:, None]], 1)
 
 
 MODEL = DynEmb

@@ -1,0 +1,25 @@
+"""The direction checks must catch models that are wrong."""
+
+import pytest
+
+from learntrace.model.runtime import Model
+from learntrace_training.directions import check_directions
+from learntrace_training.tracker import Dynamics, Tracker
+from tests.training.small import Remembering, strangers, with_tracker
+
+STILL = {"ability_gain": 0.0, "rating_gain": 0.0, "least_gain": 0.0}
+
+
+@pytest.mark.parametrize(
+    ("tracker", "complaint"),
+    [
+        (Tracker(Dynamics(least_gain=-1.0)), "a run of wrong answers moves mastery the wrong way"),
+        (Tracker(Dynamics(least_gain=-1.0)), "of real answers move mastery the right way"),
+        (Tracker(Dynamics(**STILL)), "leaves a skill's mastery where it was"),
+        (Tracker(Dynamics(**STILL)), "leave mastery undecided"),
+        (Remembering(Dynamics()), "time alone raises mastery"),
+    ],
+)
+def test_a_faulty_model_is_caught(tracker, complaint):
+    model = Model(with_tracker(tracker).to_bytes())
+    assert complaint in " ".join(check_directions(model, strangers().head(60), long_run=50))

@@ -1,0 +1,162 @@
+import msgspec
+import numpy as np
+import polars as pl
+import pytest
+
+from learntrace.errors import InvalidInputError
+from learntrace.model.runtime import Model
+from learntrace.model.state import Answer, State
+from learntrace_training.directions import check_directions
+from learntrace_training.evaluation.metrics import measure
+from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
+from learntrace_training.simulated import simulated_history
+from learntrace_training.training import train
+from tests.training.small import fake_texts, history, served
+
+QUICK = {"epochs": 2, "device": "cpu"}
+IS_TEST = pl.col("student_id").str.contains("[05]$")
+
+
+def scored(model, rows, **settings):
+    """The metrics on a fifth of the students, of a model trained on the others."""
+    test = rows.filter(IS_TEST)
+    result = train(rows.filter(~IS_TEST), model, settings)
+    return measure(test["score"].to_numpy(), result.predict(test)), result
+
+
+@pytest.mark.parametrize("model", ["default", "dynemb"])
+def test_coin_flips_cannot_be_predicted(model):
+    rows = simulated_history(250, 30, questions=1500)
+    flips = np.random.default_rng(0).integers(2, size=len(rows)).astype(float)
+    metrics, result = scored(model, rows.with_columns(score=flips), epochs=6)
+    assert metrics["auc"] == pytest.approx(0.5, abs=0.045)
+    assert result.bundle.manifest.metrics["auc"] == pytest.approx(0.5, abs=0.065)
+
+
+@pytest.mark.parametrize("model", ["default", "dynemb"])
+def test_a_seed_fixes_the_bundle(model):
+    first, again, other = (
+        train(history(), model, QUICK | {"seed": seed}).bundle.to_bytes() for seed in (3, 3, 4)
+    )
+    assert first == again != other
+
+
+def test_training_stops_early_and_keeps_the_best_pass():
+    result = train(history(), "dynemb", {"epochs": 200, "patience": 2})
+    losses = [epoch.validation_loss for epoch in result.epochs]
+    assert len(losses) < 200
+    assert result.bundle.manifest.metrics["log_loss"] == pytest.approx(min(losses), abs=1e-5)
+
+
+def test_the_default_learns_what_ratings_cannot():
+    rows = simulated_history(120, 30, questions=30)
+    alternating = (pl.int_range(pl.len()) + pl.col("student_id").rank("dense")) % 2
+    metrics, _ = scored("default", rows.with_columns(score=alternating.cast(float)), epochs=4)
+    assert metrics["auc"] > 0.95
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param(
+            lambda: simulated_history(150, 30, questions=20_000), id="questions-seen-once"
+        ),
+        pytest.param(lambda: simulated_history(20, 500, questions=300), id="few-long-histories"),
+    ],
+)
+def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
+    default, elo = (scored(model, rows(), epochs=6)[0] for model in ("default", "elo"))
+    assert default["log_loss"] < elo["log_loss"] + 0.005
+
+
+@pytest.mark.parametrize("model", ["default", "dynemb"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param({"score": pl.lit(1.0)}, id="all-right"),
+        pytest.param({"score": pl.lit(0.0), "question_id": pl.lit("q")}, id="one-question-wrong"),
+        pytest.param({"skills": pl.lit([], pl.List(pl.String))}, id="untagged"),
+    ],
+)
+def test_tiny_and_one_sided_data_give_a_sound_model(model, change):
+    rows = simulated_history(3, 10).with_columns(**change)
+    bundle = train(rows, model, QUICK).bundle
+    assert check_directions(Model(bundle.to_bytes()), rows, long_run=1000) == []
+
+
+def test_a_model_trained_without_times_forgets_and_is_not_thrown_by_them():
+    rows = simulated_history(100, 40)
+    untimed = rows.with_columns(
+        pl.col("occurred_at", "duration_s").map_batches(lambda column: column.clear(len(column)))
+    )
+    _, result = scored("default", untimed, epochs=4)
+    model, test = Model(result.bundle.to_bytes()), rows.filter(IS_TEST)
+    with_times = predict_history(model, test.with_columns(hints=3))
+    assert np.abs(with_times - predict_history(model, untimed.filter(IS_TEST))).mean() < 0.03
+
+    state = State()
+    model.update([state], [[Answer(f"q{n}", ("skill-1",), 1.0, 0.0) for n in range(12)]])
+    now, next_year = (model.mastery([state], [["skill-1"]], time)[0] for time in (0, 3e7))
+    assert next_year < now - 0.05
+
+
+def test_predictions_hold_still_while_a_student_thinks():
+    model, rows = served("default"), history().head(20)
+    state, run = State(), answers_of(rows, catalog_of(rows))
+    model.update([state], [run])
+    question = model.vocabulary.look_up("question-1", ())
+    seen = [model.predict([state], [question], run[-1].time + wait) for wait in (0, 3, 30, 200)]
+    assert np.ptp(seen) < 1e-3
+
+
+def test_easy_questions_are_no_evidence_of_mastery():
+    rows = simulated_history(60, 30, questions=12, skills=1)
+    easy = pl.col("question_id") == "question-0"
+    rows = rows.with_columns(score=pl.when(easy).then(1.0).otherwise("score"))
+    hard = rows.group_by("question_id").agg(pl.mean("score")).sort("score")["question_id"][0]
+    model, states = Model(train(rows, "elo").bundle.to_bytes()), [State(), State()]
+    model.update(states, [[Answer(name, (), 1.0)] * 10 for name in ("question-0", hard)])
+    assert [state.skills["skill-0"].evidence for state in states] == [0, 10]
+
+
+def test_partial_credit_moves_mastery_part_of_the_way():
+    runs = [[Answer("question-1", ("skill-1",), score)] for score in (0.0, 0.5, 1.0)]
+    for model in (served("default"), served("dynemb")):
+        model.update(states := [State(), State(), State()], runs)
+        low, middle, high = (state.skills["skill-1"].probability for state in states)
+        assert low < middle < high
+
+
+def test_text_reaches_dynemb():
+    texts = fake_texts(sorted(set(history()["question_id"])))
+    without = train(history(), "dynemb", QUICK).predict(history())
+    assert np.abs(train(history(), "dynemb", QUICK, texts=texts).predict(history()) - without).any()
+
+
+def test_ten_thousand_answers_leave_the_default_sound_and_its_state_small():
+    model = served("default")
+    assert check_directions(model, history()) == []
+    rows, state = simulated_history(1, 2000, skills=30), State()
+    model.update([state], [answers_of(rows, catalog_of(rows))])
+    assert len(msgspec.msgpack.encode(state)) < 4096
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("lstm",), "no model called 'lstm'.*dynemb"),
+        (("dynemb", {"widht": 3}), "no setting 'widht'.*width"),
+        (("dynemb", {"cell": "cnn"}), "cell.*lstm"),
+        (("default", {"epochs": 0}), "epochs"),
+        (("default", {"learning_rate": "nan"}), "learning_rate"),
+    ],
+)
+def test_bad_settings_are_named(arguments, message):
+    with pytest.raises(InvalidInputError, match=message):
+        train(history(), *arguments)
+
+
+@pytest.mark.parametrize("rows", [0, 5, 40])
+def test_too_little_data_is_refused(rows):
+    with pytest.raises(InvalidInputError, match="Too little data"):
+        train(history().head(rows))

@@ -1,0 +1,112 @@
+"""The default model's tracker: it also keeps the running evidence that its network reads."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from learntrace_training.dataset import Dataset
+from learntrace_training.difficulty import Facts
+from learntrace_training.profiles import (
+    PROFILE_WIDTH,
+    SHORTEST_BREAK_S,
+    add_profiles,
+    log_time_spent,
+)
+from learntrace_training.replay import replay
+from learntrace_training.tracker import Dynamics, Parts, Prompt, Reading, Tracker
+
+RECENT_QUESTIONS = 48
+# What is left of each running sum after one more answer.
+SURPRISE_DECAYS = [0.0, 0.6, 0.85, 0.97]
+EFFORT_DECAYS = [0.0, 0.7, 0.93, 0.99]
+EFFORT_SIGNS = 6  # slowness and haste, each also when right; hints; the length of a break
+SKILL_DECAYS = [0.5, 0.9]
+
+# The groups of clues, in order, with their widths.
+CLUES = {
+    "difficulty": 4,
+    "profile": PROFILE_WIDTH,
+    "student": 3 + len(SURPRISE_DECAYS),
+    "skills": 6 + len(SKILL_DECAYS) + 1,
+    "repeats": 4,
+    "effort": EFFORT_SIGNS * len(EFFORT_DECAYS) + 1,
+}
+_RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
+
+
+class Evidence(Tracker):
+    # Surprises; effort; the latest questions' keys, negative where the answer was wrong.
+    student_widths: ClassVar[list[int]] = [
+        *Tracker.student_widths,
+        len(SURPRISE_DECAYS),
+        EFFORT_SIGNS * len(EFFORT_DECAYS),
+        RECENT_QUESTIONS,
+    ]
+    # Surprises; how many answers the student had given after the last one on this skill.
+    memory_widths: ClassVar[list[int]] = [*Tracker.memory_widths, len(SKILL_DECAYS), 1]
+
+    @staticmethod
+    def facts(data: Dataset) -> Facts:
+        facts = Tracker.facts(data)
+        standing = replay(_Standing(Dynamics()), data, facts, data.fold)
+        return add_profiles(data, facts, standing.numpy())
+
+    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        ability, answers, form, surprises, effort, keys = student
+        _, tries, evidence, skill_surprises, last = memory
+        # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
+        idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
+        counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
+        skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
+        clues = [
+            reading.logit,
+            _expected(prompt),
+            prompt.ease,
+            prompt.facts,
+            ability,
+            form,
+            (answers + 1).log(),
+            surprises,
+            prompt.shares @ skills,
+            prompt.shares[..., :1],
+            (keys == prompt.key).float() @ _RECENCY,
+            (keys == -prompt.key).float() @ _RECENCY,
+            effort,
+            _pause(prompt),
+        ]
+        return torch.cat(clues, -1)
+
+    def step(
+        self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, outcome: Parts
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        mine, kept = super().step(student, memory, prompt, reading, outcome)
+        score, duration_s, hints = outcome
+        surprise = score - _expected(prompt).sigmoid()
+        spent, measured = log_time_spent(duration_s, prompt.gap)
+        slowness = (spent - prompt.facts[..., -1:]) * measured
+        pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
+        effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
+        mine += [
+            student[3] * torch.tensor(SURPRISE_DECAYS) + surprise,
+            student[4] * torch.tensor(sorted(EFFORT_DECAYS * EFFORT_SIGNS)) + torch.cat(effort, -1),
+            torch.where(score < 0.5, -prompt.key, prompt.key),
+            student[5][..., :-1],
+        ]
+        kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
+        return mine, kept
+
+
+def _expected(prompt: Prompt) -> Tensor:
+    """The logit that difficulty alone gives."""
+    return prompt.shares @ prompt.skill_ease + prompt.ease
+
+
+def _pause(prompt: Prompt) -> Tensor:
+    return (prompt.gap / SHORTEST_BREAK_S).clamp(min=1).log()
+
+
+class _Standing(Tracker):
+    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        tries = prompt.shares @ memory[1]
+        return torch.cat([reading.logit - prompt.ease, student[0], student[2], tries], -1)
