@@ -3,7 +3,7 @@ import pickle
 import traceback
 
 import pytest
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event
 
 import learntrace
 from learntrace import ConfigurationError, OutcomeUnknownError
@@ -27,10 +27,16 @@ def test_the_embedded_file_stays_put_when_the_host_changes_folder(tmp_path, monk
         assert sdk.mastery("ada")
 
 
-def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url):
+@pytest.mark.parametrize("begins_by_itself", [False, True])
+def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url, begins_by_itself):
     engine = create_engine(sqlite_url)
+    if begins_by_itself:
+        event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     with learntrace.connect(engine) as sdk:
-        sdk.record_response("ada", "q1", correct=True)
+        for student in ("ada", "bob"):
+            sdk.record_response(student, "q1", correct=True)
+        sdk.erase_student("bob")
+        assert sdk.mastery("ada")
     with engine.connect() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM learntrace_responses").scalar() == 1
 

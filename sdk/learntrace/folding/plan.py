@@ -97,7 +97,8 @@ class Plan:
         self.last_before = {student: self.states[student].last for student in with_events}
 
         self.intake = Intake({}, {})
-        if moving := sorted(with_events | unusable | outdated):
+        self._moving = with_events | unusable | outdated
+        if moving := sorted(self._moving):
             self.intake = sift(
                 transaction, tenant.name, erasures, events, moving, counts or Applied()
             )
@@ -120,8 +121,10 @@ class Plan:
 
     def whole_steps(self, students: Sequence[str]) -> dict[str, list[Step]]:
         """All that counts for each student: the log, and the new events."""
-        intake = self.intake
-        logs = log.read(self._transaction, self.scope.tenant.name, students)
+        intake, tenant = self.intake, self.scope.tenant.name
+        logs = log.read(self._transaction, tenant, students)
+        unsifted = [student for student in students if student not in self._moving]
+        intake.corrections |= log.read_corrections(self._transaction, tenant, unsifted)
         self.look_up(row.question_id for rows in logs.values() for row in rows)
         whole = {}
         for student in students:

@@ -15,7 +15,7 @@ MOST_IDLE = 8
 class Connections(ForkAware):
     def __init__(self, engine: Engine, timeout_s: float, *, owned: bool) -> None:
         self._engine, self._timeout_s, self._owned = engine, timeout_s, owned
-        self._transaction_class = _transaction_class(engine)
+        self._transaction_class = _transaction_class(engine, owned)
         super().__init__()
 
     def take(self, mode: Mode) -> Transaction:
@@ -92,9 +92,11 @@ class SqliteConnections(Connections):
             self._idle.pop().connection.close()
 
 
-def _transaction_class(engine: Engine) -> type[Transaction]:
+def _transaction_class(engine: Engine, owned: bool) -> type[Transaction]:
     if engine.driver == "psycopg":
         from learntrace.store.postgres import PsycopgTransaction
 
         return PsycopgTransaction
-    return sqlite.SqliteTransaction if engine.name == "sqlite" else Transaction
+    if engine.name == "sqlite":
+        return sqlite.SqliteTransaction if owned else sqlite.HostSqliteTransaction
+    return Transaction

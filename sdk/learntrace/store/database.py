@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 MAX_ATTEMPTS = 12
 # A duplicate key, a deadlock and a failure to serialise, as PostgreSQL and MySQL name them.
-_CONFLICT_CODES = {"23505", "40P01", "40001", 1062, 1213}
+_CONFLICT_CODES = ("23505", "40P01", "40001", 1062, 1213)
 
 
 class Database:
@@ -71,15 +71,18 @@ class Database:
         """SQLite's write-ahead log keeps deleted rows until it is emptied."""
         if self.is_sqlite:
             with self.transaction(Mode.READ) as transaction:
-                transaction.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                transaction.commit()  # a host's engine has begun one
+                cursor = transaction.connection.connection.cursor()
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                cursor.fetchall()
 
     def close(self) -> None:
         self._connections.close()
 
     def _translate(self, error: Exception) -> Exception:
         cause = getattr(error, "orig", None) or error
-        code = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
-        if (code or next(iter(cause.args), None)) in _CONFLICT_CODES:
+        codes = getattr(cause, "sqlstate", None), getattr(cause, "pgcode", None), *cause.args[:1]
+        if any(code in _CONFLICT_CODES for code in codes):
             return ConflictError()
         # Later lines quote the rows.
         reason = str(cause).partition("\n")[0]

@@ -112,6 +112,15 @@ class SqliteTransaction(Transaction):
         return self._driver.executemany(sql, map(arrange, rows)).rowcount
 
 
+class HostSqliteTransaction(SqliteTransaction):
+    def begin(self, mode: Mode) -> None:
+        self.connection.begin()
+        # The host's engine may open a transaction of its own, which takes no write lock.
+        if self._driver.in_transaction:
+            self._driver.execute("ROLLBACK")
+        super().begin(Mode.WRITE if mode is Mode.WRITE else Mode.SNAPSHOT)
+
+
 @cache
 def _select(lookup: Lookup, key_count: int, many: bool) -> tuple[str, Converters]:
     scope, *keys = (f"stored.{column.name}" for column in key_columns(lookup.table, key_count))
@@ -121,7 +130,8 @@ def _select(lookup: Lookup, key_count: int, many: bool) -> tuple[str, Converters
     wanted = "json_each(?) AS wanted CROSS JOIN" if many else ""
     sql = (
         f"SELECT {', '.join(f'stored.{name}' for name in lookup.names)} "
-        f"FROM {wanted} {lookup.table.name} AS stored WHERE {' AND '.join([f'{scope} = ?', *conditions])}"
+        f"FROM {wanted} {lookup.table.name} AS stored "
+        f"WHERE {' AND '.join([f'{scope} = ?', *conditions])}"
     )
     return sql, [
         (i, convert)
