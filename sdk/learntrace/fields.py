@@ -53,10 +53,15 @@ def _as_set(skills: tuple[str, ...]) -> tuple[str, ...]:
     return skills if len(skills) < 2 else tuple(sorted(set(skills)))
 
 
-def _not_a_number(value: object) -> object:
-    if isinstance(value, datetime) or (isinstance(value, str) and value[4:5] == "-"):
+def _as_time(value: object) -> object:
+    # pydantic's parser would guess a number's unit, and its zones are slow to compute with.
+    if isinstance(value, str):
+        try:
+            return datetime.fromisoformat(value.upper())
+        except ValueError:
+            pass
+    elif isinstance(value, datetime):
         return value
-    # pydantic would take a number too, and guess whether it is seconds or milliseconds.
     raise ValueError("should be a datetime, or ISO 8601 text, with a zone")
 
 
@@ -90,7 +95,7 @@ Prerequisites = Annotated[
 Score = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_DURATION_S, allow_inf_nan=False)]
 Hints = Annotated[int, Field(ge=0, le=MAX_HINTS)]
-Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_not_a_number)]
+Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_as_time)]
 Context = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 
 

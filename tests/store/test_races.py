@@ -20,7 +20,7 @@ def url(request):
 
 def record_while(url, rival, *, known):
     """Records an answer of Ada's, and runs `rival` in the middle. Returns her attempts by skill."""
-    update, pending = Model.update, [rival]
+    update, pending = Model.run_steps, [rival]
 
     def interrupted(*arguments):
         while pending:
@@ -30,7 +30,7 @@ def record_while(url, rival, *, known):
     with learntrace.connect(url) as sdk, learntrace.connect(url) as other:
         sdk.record_response("ada" if known else "bob", "q0", correct=True, skills=["old"])
         response = Response("ada", "q1", correct=True, skills=["ours"], event_id="ours")
-        with patch.object(Model, "update", interrupted):
+        with patch.object(Model, "run_steps", interrupted):
             sdk.record_responses([response])
         attempts = {skill: one.attempts for skill, one in sdk.mastery("ada").items()}
     assert differences(url) == []

@@ -7,6 +7,7 @@ from learntrace.events import Event, Order, ResponseEvent, order_of
 from learntrace.folding.intake import Applied, Intake, sift
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.model.steps import take_steps
 from learntrace.store import catalog, log, states
 from learntrace.store.catalog import Entry, Tags
 from learntrace.store.erasures import Erasures, blocks
@@ -82,7 +83,7 @@ class Plan:
         self.states: dict[str, State] = {}
         self.entries: dict[str, Entry] = {}
         self.new_tags: dict[str, Tags] = {}  # what the events add to the catalog
-        self.touched: dict[str, set[str]] = {}  # skills that moved, by student to be written
+        self.touched: dict[str, Collection[str]] = {}  # moved skills, by student to be written
         self.refolded: set[str] = set()
         self.predicted: dict[str, dict[str, float]] = {}  # by student and id of new responses
 
@@ -191,15 +192,11 @@ class Plan:
         model = self.scope.model
         runs = [[step.answer for step in steps] for steps in steps_by_student.values()]
         moving = [self.states[student] for student in steps_by_student]
-        probabilities = iter(model.update(moving, runs).tolist())
-        look_up = model.vocabulary.look_up
+        encoded = take_steps(model.vocabulary, moving, runs)
+        probabilities = iter(model.run_steps(moving, encoded).tolist())
+        self.touched.update(zip(steps_by_student, encoded.practised, strict=True))
         for state, (student, steps) in zip(moving, steps_by_student.items(), strict=True):
             self.predicted[student] = {step.order[2]: next(probabilities) for step in steps}
-            self.touched[student] = {
-                skill
-                for _, answer in steps
-                for skill in look_up(answer.question_id, answer.skills).skills
-            }
             if steps:
                 state.last = steps[-1].order
 

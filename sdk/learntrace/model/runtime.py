@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
-from learntrace.model.steps import UNKNOWN, gap_between, pad, take_steps, waves
+from learntrace.model.steps import UNKNOWN, Steps, gap_between, pad, take_steps, waves
 from learntrace.model.vocabulary import KnownQuestion, Vocabulary
 
 # Rows per graph call: enough to spread its fixed cost, few enough to stay in the CPU's cache.
@@ -58,7 +58,10 @@ class Model:
 
         Returns the probability that was predicted before each answer, student after student.
         """
-        steps = take_steps(self.vocabulary, states, runs)
+        return self.run_steps(states, take_steps(self.vocabulary, states, runs))
+
+    def run_steps(self, states: Sequence[State], steps: Steps) -> Floats:
+        """`update`, for a caller that has a use for the steps too."""
         students = self._students(states)
         memory = self._memories([None, *steps.slot_states])
         mastery, evidence = np.empty((2, len(memory)), np.float32)

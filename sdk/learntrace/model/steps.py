@@ -1,6 +1,6 @@
 """Turns answers into the arrays that models take. Training and serving both use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -35,6 +35,7 @@ class Steps:
     skill_gaps: Floats  # [N, K] seconds since the student's previous answer on that skill
     slots: Ints  # [N, K] one number per pair of student and skill, from 1; 0 is padding
     slot_states: list[SkillState]  # the state of slot i is at i - 1
+    practised: list[Collection[str]]  # the skills that each student's answers are on
 
 
 def take_steps(
@@ -44,9 +45,11 @@ def take_steps(
     per_answer: list[float] = []
     per_skill: list[float] = []
     slot_states: list[SkillState] = []
+    practised: list[Collection[str]] = []
     look_up = vocabulary.look_up
     for state, run in zip(states, runs, strict=True):
         slots: dict[str, int] = {}
+        practised.append(slots)
         for question_id, tags, score, time, duration_s, hints in run:
             row, key, skills, skill_rows = look_up(question_id, tags)
             per_answer += (
@@ -85,6 +88,7 @@ def take_steps(
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),
         slot_states=slot_states,
+        practised=practised,
     )
 
 
