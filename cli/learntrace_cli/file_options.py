@@ -37,7 +37,7 @@ def _read_options(
         str, _option("Between the skills in one cell.")
     ] = ReadOptions.skill_separator,
     source: Annotated[
-        str | None, _option("Names rows that have no time or id: another name, other attempts.")
+        str | None, _option("A name for this data. Under another name, rows are other attempts.")
     ] = None,
     quiz: Annotated[str | None, _option("An id for the quiz of a Moodle grades report.")] = None,
     kc_model: Annotated[str | None, _option("The DataShop KC model that gives the skills.")] = None,

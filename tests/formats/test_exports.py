@@ -56,6 +56,13 @@ def test_both_datashop_exports_give_the_same_first_attempts(write, imported):
     assert imported(steps, "--kc-model", "Fine")["already_stored"] == 2
 
 
+def test_a_step_that_is_in_two_samples_counts_once(write):
+    header, *steps = STEPS.splitlines()
+    rows = [f"{sample}\t{step}\n" for sample in ("All Data", "Unit 1") for step in steps]
+    path = write(f"Sample\t{header}\n" + "".join(rows))
+    assert read_history(path, ReadOptions(kc_model="Fine")).height == 2
+
+
 def test_long_step_and_skill_names_are_shortened_but_stay_apart(write):
     long = "z" * 600
     text = STEPS.replace("\tx\t", f"\t{long}1\t").replace("\ty\t", f"\t{long}2\t")

@@ -63,6 +63,11 @@ def test_an_untimed_retake_is_refused_until_it_is_named(write, imported):
     assert [imported(retake, "--source", "retake")["new"] for _ in range(2)] == [1, 0]
 
 
+def test_a_source_keeps_two_sittings_on_one_date_apart(write, imported):
+    path = write("student,question,correct,date\nada,q1,1,2024-01-01\n")
+    assert [imported(path, "--source", name)["new"] for name in ("am", "pm", "am")] == [1, 1, 0]
+
+
 def test_a_changed_mark_is_a_regrade_but_another_question_is_not(write, imported, sqlite_url):
     header = "student,question,score,event_id\n"
     imported(write(header + "ada,q1,0,e1\nada,q2,0,e2\n"))

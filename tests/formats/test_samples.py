@@ -106,7 +106,7 @@ def test_moodle_grades(shared, imported):
 def test_datashop(shared):
     folder = shared / "lms/datashop"
     small = read_history(folder / "ds1_student_step_export.txt", ReadOptions(kc_model="Default"))
-    assert (small.height, small["score"].sum()) == (18, 10)
+    assert (small.height, small["score"].sum()) == (18, 9)
     assert small["skills"][0].to_list() == ["extra", "skill-A"]
     options = ReadOptions(kc_model="Original", dates=Dates.MONTH_FIRST)
     with pytest.raises(learntrace.InvalidInputError, match="--dates"):

@@ -152,16 +152,17 @@ def test_every_row_is_accounted_for_by_its_line(write):
             "student,question,correct,skills,hints\n"
             'a,"two\nlines",1,,\n\na,q,,,\n,q,1,,\na,,1,,\na,q,maybe,,\na,q,2,,\na,q,0,5,x,y\n'
             f"{'s' * 256},q,1,,\na,q,1,{many_skills},\na,q\0,1,,\na,q,1,,-1\na,q,1,,few\n"
+            'a,"q"x,1,,\na,q,1,,\n'
         )
     )
-    assert report.taken == 3
+    assert report.taken == 4
     assert lines_by_reason(report) == {
         "skipped: not graded": [5],
         "refused: no student": [6],
         "refused: no question": [7],
         "refused: the mark cannot be read": [8],
         "refused: the mark is below 0 or above full marks": [9],
-        "refused: more cells than the header has; quote cells that hold the separator": [10],
+        "refused: more cells than the header has, or a stray quote": [10, 16],
         "refused: the student id is over 255 characters": [11],
         "refused: over 16 skills": [12],
         "refused: the question id holds a NUL": [13],
@@ -184,6 +185,7 @@ def test_training_is_told_of_rows_that_were_left_out(write, caplog):
         ("name,question,correct\na,q,1\n", "no student column.*'name'"),
         ("student,question,correct,Correct\na,q,1,0\n", "two columns"),
         ('student,question,correct\na,q,1\na,"q,1\nb,q,0\n', "line 3: a quote"),
+        ("student,question,correct\na," + "q" * 200_000, "line 2: a cell is over"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (parquet()[:-9], "Parquet"),
         (workbook("a")[:-99], "workbook"),

@@ -2,13 +2,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import permutations
 
 import pytest
 
 import learntrace
 from learntrace.formats import read_history
-from tests.formats.support import SITE, json_lines, statement, stored, utc, uuid, voiding
+from tests.formats.support import SITE, json_lines, log_line, statement, stored, utc, uuid, voiding
 from tests.support import count, drain
 
 ADA = f"{SITE}|ada"
@@ -177,6 +178,51 @@ def test_voids_reach_between_files_and_live_statements(sdk, sqlite_url, write, i
     sdk.record_xapi(voiding(uuid(4)))
     assert stored(sqlite_url, "event_id") == [(uuid(5),)]
     assert read_history([voids, answers]).height == 3
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda both: json_lines(*both),
+        lambda both: json_lines(both),
+        lambda both: json_lines(both[:1], both[1:]),
+        lambda both: json_lines({"statements": both, "more": ""}),
+        lambda both: json_lines(*({"statement": one} for one in both)),
+        lambda both: json.dumps(both, indent=1),
+        lambda both: "[" + ",\n".join(map(json.dumps, both)) + "]",
+        lambda both: "[\n" + ",\n".join(map(json.dumps, both)) + "\n]",
+    ],
+)
+def test_layouts_of_a_file_of_statements(write, layout):
+    path = write(layout([statement("ada"), statement("bob")]))
+    assert read_history(path)["student_id"].to_list() == [ADA, f"{SITE}|bob"]
+
+
+def variations(value, odd):
+    """The value with each of its parts in turn replaced."""
+    yield odd
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from (value | {key: changed} for changed in variations(part, odd))
+
+
+ODD = [None, "", "nan", "\0", -1, 10**400, 1e308, True, [], [1], {}, "P9999999999D", "x" * 999]
+
+
+def test_any_field_may_hold_anything(sdk, write, imported):
+    result = {"score": {"raw": 1, "min": 0, "max": 2, "scaled": 0}, "duration": "PT1S"}
+    context = {"contextActivities": {"parent": {"id": "p"}}, "extensions": {}}
+    activity = {"id": "q", "definition": {"interactionType": "choice", "extensions": {}}}
+    whole = statement(result=result, context=context, object=activity)
+    statements = [one for odd in ODD for one in variations(whole, odd)]
+    for one in statements:
+        with suppress(learntrace.InvalidInputError):
+            sdk.record_xapi([one])
+    lines = [log_line(grade=1, max_grade=2), log_line("problem_rescore", new_score=1, new_total=2)]
+    events = [one for odd in ODD for line in lines for one in variations(line, odd)]
+    for records in ([whole, *statements], [lines[0], *events]):
+        counts = imported(write(json_lines(*records)), "--tenant", "file")
+        assert counts["new"] and counts["refused"]
 
 
 def test_a_resend_does_not_bring_an_erased_students_id_back(sdk, sqlite_url):

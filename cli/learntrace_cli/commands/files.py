@@ -1,8 +1,10 @@
 """Answers in from files, and out to them."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,10 +14,9 @@ from learntrace.formats import ReadOptions
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
 app = typer.Typer()
+
+ROWS_PER_LOG_LINE = 250_000
 
 
 class Exported(StrEnum):
@@ -38,8 +39,6 @@ def import_(
     options: ReadOptions,
 ) -> None:
     """Store past answers. Importing them again adds nothing twice."""
-    from contextlib import ExitStack, closing
-
     from learntrace.formats.importing import Importer
     from learntrace.formats.questions import read_catalog
     from learntrace.formats.reading import Reading
@@ -49,24 +48,21 @@ def import_(
     if not files and not questions:
         raise InvalidInputError("name a file of answers, or give --questions FILE")
     counts: dict[str, int] = {}
-    with closing(Reading(options)) as reading, _progress() as progress, ExitStack() as opened:
+    with closing(Reading(options)) as reading, ExitStack() as opened:
         report = reading.report
         if not dry_run:
             tracer = opened.enter_context(Tracer.open(database))
             sdk = opened.enter_context(learntrace.connect(database, kafka="", tenant=tenant))
         catalog = read_catalog(questions, options, report) if questions else []
-        task = progress.add_task("Reading", total=None)
-        reading.read(files or [], lambda rows: progress.advance(task, rows))
-        progress.reset(
-            task, description="Checking" if dry_run else "Storing", total=reading.rows_read
-        )
-        if dry_run:
-            for answers in reading.answers():
-                progress.advance(task, answers.height)
-        else:
-            sdk.register_questions(catalog)
-            importer = Importer(tracer, sdk.tenant, reading)
-            counts = vars(importer.run(lambda rows: progress.advance(task, rows)))
+        with _progress("Reading") as advance:
+            reading.read(files or [], advance)
+        with _progress("Checking" if dry_run else "Storing", reading.rows_read) as advance:
+            if dry_run:
+                for answers in reading.answers():
+                    advance(answers.height)
+            else:
+                sdk.register_questions(catalog)
+                counts = vars(Importer(tracer, sdk.tenant, reading).run(advance))
     if as_json:
         print_json({"questions": len(catalog), **counts, **report.as_json()})
     else:
@@ -95,8 +91,19 @@ def export(
     out.print(f"Wrote {rows:,} rows to {file}.")
 
 
-def _progress() -> "Progress":
+@contextmanager
+def _progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = "{task.description}", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn()
-    return Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    columns = label, BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        task = progress.add_task(label, total=total)
+
+        def advance(rows: int) -> None:
+            progress.advance(task, rows)
+            done = int(progress.tasks[0].completed)
+            if progress.disable and done // ROWS_PER_LOG_LINE > (done - rows) // ROWS_PER_LOG_LINE:
+                err.print(f"{label}: {done:,} rows")
+
+        yield advance

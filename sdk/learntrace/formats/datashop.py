@@ -24,6 +24,7 @@ from learntrace.formats.tables.times import TimeReader
 FIELDS = Vocabulary(
     {
         "student": "anon_student_id",
+        "sample": "sample sample_name",
         "hierarchy": "problem_hierarchy",
         "problem": "problem_name",
         "step": "step_name",
@@ -57,7 +58,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     path = [pl.col("hierarchy"), _joined(level_names, ", "), pl.col("problem"), pl.col("step")]
     for rows in table.chunks(columns | skills | {f"level{place}": place for place in levels}):
         rows = FIELDS.completed(rows).with_columns(
-            pl.col("outcome").str.to_lowercase().replace(_WRONG, "0"),
+            pl.col("outcome").str.to_lowercase().replace(_WRONG, "0").replace("ok", "1"),
             question=_joined(path, " / "),
             kcs=_joined([pl.when(~missing(name)).then(name) for name in skills], "~~"),
         )

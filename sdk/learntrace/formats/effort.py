@@ -8,7 +8,7 @@ import polars as pl
 from learntrace.formats.rows import amend
 from learntrace.formats.tables.cells import clock_seconds, converted, missing
 
-_UNIT = re.compile(r"\s*(s|secs?|seconds?)$")
+_UNIT = re.compile(r"\s?(s|secs?|seconds?)$")
 
 EFFORT_RULES = (
     amend("taken without its duration, which cannot be read", pl.col("duration_lost")),

@@ -24,8 +24,8 @@ WRONG_ENCODING = (
 )
 
 _DOCUMENT_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{\]])')
-# Open edX may put a logger's prefix before each event.
-_JSON_LINE = re.compile(r'(.*\[tracking\][^{]*)?\{\s*".*\}\s*$')
+_LOGGER_PREFIX = re.compile(r"^[^{]{0,200}\[tracking\][^{]{0,200}")  # Open edX may write one
+_JSON_LINE = re.compile(rf'({_LOGGER_PREFIX.pattern}|\s*\[?)\{{\s*".*\}}\]?\s*$')
 
 
 @dataclass(frozen=True)
@@ -81,18 +81,14 @@ class File:
 
         A line that is no JSON gives None.
         """
-        head = self._head()
-        spread_out = _DOCUMENT_START.match("".join(head)) and (
-            head[0].lstrip().startswith("[") or len(head[0].strip()) == 1
-        )
-        if spread_out or not any(_JSON_LINE.match(line.lstrip()) for line in head):
+        if not _has_json_lines(self._head()):
             yield from enumerate(_items(self._document()), 1)
             return
         for number, line in enumerate(self.lines(MAX_DOCUMENT_MB << 20), 1):
             if line.isspace():
                 continue
             try:
-                value = msgspec.json.decode(line[max(line.find("{"), 0) :])
+                value = msgspec.json.decode(_LOGGER_PREFIX.sub("", line))
             except (msgspec.DecodeError, RecursionError):
                 value = None
             for item in _items(value):
@@ -111,6 +107,12 @@ class File:
             raise InvalidInputError(
                 f"it is neither one JSON value nor JSON Lines: {error}"
             ) from None
+
+
+def _has_json_lines(head: list[str]) -> bool:
+    """Whole objects on lines of their own, and no first line that opens a longer document."""
+    opens = bool(head) and head[0].rstrip().endswith(("[", "{", ","))
+    return not opens and any(map(_JSON_LINE.match, head))
 
 
 def _items(value: Any) -> list[Any]:

@@ -28,11 +28,14 @@ def identified(rows: pl.DataFrame, source: str | None) -> pl.DataFrame:
         regradable=~pl.col("statement") & (~unnamed | pl.col("attempt").is_not_null())
     )
     if rows["event_id"].has_nulls():
-        start = (
-            pl.lit(source) if source else pl.col("question_id").first().over("file", "student_id")
-        )
-        rows = rows.with_columns(pl.col("attempt").fill_null("from " + start))
-        nth = pl.int_range(pl.len()).over("file", "student_id", "question_id", "attempt")
+        start = "from " + pl.col("question_id").first().over("file", "student_id")
+        attempt = pl.col("attempt").fill_null(start)
+        if source:
+            attempt = pl.concat_str(
+                pl.lit(f"in {source}"), "attempt", separator="\n", ignore_nulls=True
+            )
+        rows = rows.with_columns(attempt=attempt)
+        nth = pl.int_range(pl.len()).over("file", "sample", "student_id", "question_id", "attempt")
         keys = rows.select(pl.concat_str("question_id", "attempt", nth, separator="\n")).to_series()
         derived = pl.Series(list(map(digest, keys.to_list())), dtype=pl.String)
         rows = rows.with_columns(pl.col("event_id").fill_null(derived))

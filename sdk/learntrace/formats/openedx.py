@@ -3,10 +3,11 @@
 from typing import Any
 
 import msgspec
+from pydantic import TypeAdapter
 
 from learntrace import fields
 from learntrace.formats.ids import digest, shortened
-from learntrace.formats.records import UNGRADED, Answer, Rescore, Skip, checked_as, moment
+from learntrace.formats.records import UNGRADED, Answer, Rescore, Skip, checked_as, clamped, moment
 
 _CHECK = "problem_check"
 _RESCORE = "problem_rescore"
@@ -16,6 +17,7 @@ _POINTS = {
     _RESCORE: ("new_score", "new_total"),
     _OVERRIDE: ("new_weighted_earned", "new_weighted_possible"),
 }
+_STUDENT: TypeAdapter[str] = TypeAdapter(fields.Id)
 
 
 class _Context(msgspec.Struct):
@@ -24,25 +26,30 @@ class _Context(msgspec.Struct):
 
 
 class _Line(msgspec.Struct):
-    context: _Context
+    context: _Context = msgspec.field(default_factory=_Context)
+    username: str | None = None
     event: dict[str, Any] | None = None
     data: dict[str, Any] | None = None
     time: str | None = None
     timestamp: str | None = None
 
 
+def _kind_and_source(record: dict[str, Any]) -> tuple[Any, Any]:
+    """Log lines and in-process events keep these in different places."""
+    source = record.get("event_source") or _at(record, "context", "event_source")
+    return record.get("event_type", record.get("name")), source
+
+
 def recognises(record: dict[str, Any]) -> bool:
-    logged = "event_type" in record and "event_source" in record
-    return logged or (
-        "name" in record and isinstance(record.get("context"), dict) and "timestamp" in record
-    )
+    kind, source = _kind_and_source(record)
+    in_process = all(isinstance(record.get(key), dict) for key in ("context", "data"))
+    return kind == _CHECK or bool(kind and (source or in_process))
 
 
 def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
-    kind = record.get("event_type", record.get("name"))
+    kind, source = _kind_and_source(record)
     if not isinstance(kind, str) or kind not in _POINTS:
         return Skip("not a graded problem_check")
-    source = record.get("event_source") or _at(record, "context", "event_source")
     if kind == _CHECK and source != "server":
         return Skip("the browser's copy of a problem_check")
     line = checked_as(_Line, record)
@@ -52,12 +59,14 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
         return Skip(UNGRADED)
     # An override is logged under the instructor, and names the student in the event.
     student = event.get("user_id") if kind == _OVERRIDE else line.context.user_id
+    if student is None and kind == _CHECK:
+        student = line.username
     if student in (None, ""):
         return Skip("an anonymous student")
-    student_id = str(checked_as(int | str, student, "user_id"))
+    student_id = fields.checked(_STUDENT, student, "user_id")
     problem = checked_as(str, event.get("problem_id"), "problem_id")
     question_id = shortened(problem, fields.MAX_QUESTION_ID_LENGTH)
-    score = min(max(earned / possible, 0.0), 1.0)
+    score = clamped(earned / possible)
     time = moment(line.time or line.timestamp or "")
     if kind != _CHECK:
         return Rescore(student_id, question_id, score, time)

@@ -1,6 +1,7 @@
 """What one JSON record of an LMS turns out to be."""
 
 from datetime import UTC, datetime
+from math import isfinite
 from typing import Any, NamedTuple
 
 import msgspec
@@ -8,7 +9,6 @@ import msgspec
 from learntrace import fields
 from learntrace.errors import InvalidInputError
 
-MAX_DURATION_S = 1e9
 UNGRADED = "not graded"
 BAD_YEAR = f"the time is outside the years {fields.EARLIEST.year} to {fields.LATEST.year - 1}"
 
@@ -49,6 +49,13 @@ def checked_as(kind: Any, value: object, name: str = "") -> Any:
         raise InvalidInputError(f"{name}: {error}" if name else str(error)) from None
     except UnicodeError:
         raise InvalidInputError("some text is not valid Unicode") from None
+
+
+def clamped(share: float) -> float:
+    """Penalties and bonuses give scores outside 0 to 1."""
+    if not isfinite(share):
+        raise InvalidInputError("the score should be a finite number")
+    return min(max(share, 0.0), 1.0)
 
 
 def moment(text: str) -> datetime:

@@ -38,7 +38,7 @@ class Report:
             self.notes.append(text)
 
     def count(self, outcome: Outcome) -> int:
-        return sum(tally.count for key, tally in self.problems.items() if key[0] is outcome)
+        return sum(tally.count for key, tally in self.problems.items() if key[0] == outcome)
 
     def describe(self) -> Iterator[str]:
         yield from self.notes

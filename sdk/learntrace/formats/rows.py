@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from learntrace import clock, fields
-from learntrace.formats.records import BAD_YEAR, MAX_DURATION_S
+from learntrace.formats.records import BAD_YEAR
 from learntrace.formats.report import FileReport, Outcome
 from learntrace.formats.tables.cells import missing, require_decoded
 from learntrace.inputs import MAX_AHEAD
@@ -29,6 +29,8 @@ _ROW = pl.Schema(
         "event_id": pl.String(),
         # Without such an id: what marks the attempt. Rows that share it are repeated attempts.
         "attempt": pl.String(),
+        # A file may hold the same attempt once in each of several samples.
+        "sample": pl.String(),
         # Orders answers whose times tie, before the order of the rows does.
         "position": pl.Int64(),
         # An xAPI statement, which may be voided but never changed.
@@ -37,8 +39,6 @@ _ROW = pl.Schema(
         "dropped": pl.Boolean(),
     }
 )
-
-MAX_HINTS = 10_000
 
 
 class Rule(NamedTuple):
@@ -59,9 +59,7 @@ def amend(reason: str, applies: pl.Expr) -> Rule:
     return Rule(Outcome.AMENDED, reason, applies)
 
 
-RAGGED = refuse(
-    "more cells than the header has; quote cells that hold the separator", pl.col("ragged")
-)
+RAGGED = refuse("more cells than the header has, or a stray quote", pl.col("ragged"))
 UNREADABLE_TIME = refuse(
     "the time cannot be read; write it like 2024-01-31T09:30:00+01:00",
     pl.col("occurred_at").is_null() & ~missing("time"),
@@ -98,8 +96,8 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
         for name, kind in _ROW.items()
     ).with_columns(pl.col("skills").fill_null([]), pl.col(pl.Boolean).fill_null(False))
     require_decoded(rows.filter(~pl.col("dropped")), "student_id", "question_id")
-    usable_duration = pl.col("duration_s").is_between(0, MAX_DURATION_S)
-    usable_hints = pl.col("hints").is_between(0, MAX_HINTS)
+    usable_duration = pl.col("duration_s").is_between(0, fields.MAX_DURATION_S)
+    usable_hints = pl.col("hints").is_between(0, fields.MAX_HINTS)
     in_time = pl.col("occurred_at").is_between(fields.EARLIEST, fields.LATEST, closed="left")
     rows = sifted(
         rows,

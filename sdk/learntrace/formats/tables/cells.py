@@ -14,6 +14,8 @@ from learntrace.formats.files import WRONG_ENCODING
 from learntrace.formats.ids import shortened
 from learntrace.formats.options import DecimalMark
 
+MAX_VALUE_LENGTH = 100
+
 _MISSING = ["-", "\u2013", "\u2014", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
 _YES = (
     "true t yes y correct right wahr ja richtig vrai oui verdadero verdadeiro vero waar sí si sim"
@@ -74,6 +76,8 @@ def truth(text: str) -> float | None:
 
 def decimal(text: str) -> float | None:
     """A number too small to have thousands, so that a comma is its decimal mark."""
+    if len(text) > MAX_VALUE_LENGTH:
+        return None
     text = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
     return float(text) if _NUMBER.fullmatch(text) else None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -33,7 +34,7 @@ def open_delimited(file: File, rank: Rank) -> Table:
     if not layouts:
         raise InvalidInputError("it is empty")
     best = max(layouts, key=lambda layout: likeness(layout.header, rank))
-    if not rank(best.header) and any("\0" in line or "\ufffd" in line for line in head):
+    if "\0" in head[0] or (not rank(best.header) and "\ufffd" in "".join(head)):
         raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
     verbatim = Table(best.header, replace(best, quoted=False).chunks)
     return Table(
@@ -73,11 +74,10 @@ class _Layout:
                 _unprotected(frame[field]) for field in columns
             )
 
-    def _rows(self) -> Iterator[list[object]]:
-        """Each row's cells, then its line, and whether it has more cells than the header."""
-        lines = islice(self.file.lines(), self.header_line, None)
+    def _rows(self) -> Iterator[list[Any]]:
+        """Each row's cells, then its line, and whether its cells may be out of place."""
         reader = csv.reader(
-            lines,
+            islice(self.file.lines(), self.header_line, None),
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=True,
@@ -85,23 +85,32 @@ class _Layout:
         )
         width, usual_width = len(self.header), 0
         line = first = self.header_line + 1
-        row: list[object]
-        try:
-            for row in reader:  # type: ignore[assignment]
-                if any(row):
-                    usual_width = usual_width or len(row)
-                    # Some programs end every row, though not the header, with a separator.
-                    ragged = len(row) > width and (len(row) != usual_width or any(row[width:]))
-                    if len(row) < width:
-                        row += [""] * (width - len(row))
-                    row += line, ragged
-                    yield row
-                line = first + reader.line_num
-        except csv.Error as error:
-            raise InvalidInputError(
-                f'line {line}: a quote (") is stray or not closed, or a cell is too long '
-                f"({error}); mend that line"
-            ) from None
+        while True:
+            try:
+                row: list[Any] = next(reader)
+                # Some programs end every row, though not the header, with a separator.
+                ragged = len(row) > width and (usual_width not in (0, len(row)) or any(row[width:]))
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    raise InvalidInputError(
+                        f"line {line}: a cell is over {csv.field_size_limit():,} characters; "
+                        'look for a quote (") that is not closed'
+                    ) from None
+                row, ragged = [], True
+            following = first + reader.line_num
+            if following > line + 1 and (ragged or len(row) < width):
+                raise InvalidInputError(
+                    f'line {line}: a quote (") is not closed, and swallows later rows; mend it'
+                )
+            if ragged or any(row):
+                usual_width = usual_width or len(row)
+                if len(row) < width:
+                    row += [""] * (width - len(row))
+                row += line, ragged
+                yield row
+            line = following
 
 
 def _unquoted(field: str) -> pl.Expr:

@@ -30,6 +30,7 @@ from learntrace.formats.tables.table import (
 from learntrace.formats.writing import as_json
 
 MAX_WORKBOOK_MB = 512
+PARQUET_ROWS = 250_000
 MAX_JSON_KEYS = 1000
 
 _PARQUET = b"PAR1"
@@ -71,8 +72,11 @@ def _parquet(file: File) -> Table:
     def chunks(columns: Columns) -> Iterator[pl.DataFrame]:
         cells = {field: _as_text(pl.nth(place), types[place]) for field, place in columns.items()}
         with _scanned(file) as scan:
-            rows = scan.select(**cells).with_row_index("line", 1).cast({"line": pl.Int64})
-            yield from rows.with_columns(ragged=False).collect_batches(chunk_size=CHUNK_ROWS)
+            # By slices, since a streaming scan reads far ahead of us.
+            for first in range(0, scan.select(pl.len()).collect().item(), PARQUET_ROWS):
+                rows = scan.slice(first, PARQUET_ROWS).select(**cells).collect()
+                line = pl.int_range(pl.len()) + first + 1
+                yield from rows.with_columns(line=line, ragged=False).iter_slices(CHUNK_ROWS)
 
     return Table(header, chunks)
 

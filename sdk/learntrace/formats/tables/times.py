@@ -9,12 +9,16 @@ import polars as pl
 from learntrace.errors import InvalidInputError
 from learntrace.formats.options import Dates, ReadOptions
 from learntrace.formats.report import FileReport
-from learntrace.formats.tables.cells import converted, missing
+from learntrace.formats.tables.cells import MAX_VALUE_LENGTH, converted, missing
 from learntrace.formats.tables.table import Table
 from learntrace.formats.tables.time_text import DAY_AND_MONTH, read_time
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_PLAIN_CLOCK = (
+    r"^([^:]+[./ -][^:]+[./ -][0-9]+),? +([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?"
+    r"(?: ?([AaPp])[Mm])?$"
+)
 _known_zones = cache(available_timezones)
 
 
@@ -50,15 +54,28 @@ class TimeReader:
             return times
         if self._dates is None and times["text"].str.contains(DAY_AND_MONTH).any():
             self._dates = self._shown_order()
+        # Few dates are distinct, so a plain clock is read apart from its date, and all at once.
+        day, hour, minute, second, half = (
+            times["text"].str.extract_groups(_PLAIN_CLOCK).struct.unnest()
+        )
+        times = times.with_columns(text=day.fill_null(times["text"]))
+        hours = (
+            pl.when(half.is_null())
+            .then(hour.cast(pl.Int64))
+            .otherwise(hour.cast(pl.Int64) % 12 + 12 * half.is_in(["p", "P"]).cast(pl.Int64))
+        )
+        seconds = (hours * 60 + minute.cast(pl.Int64)) * 60 + second.cast(pl.Int64).fill_null(0)
         packed = converted(times, "text", self._packed, pl.Int64())
         return times.with_columns(
             utc=pl.when(packed % 2 == 1).then(packed // 2).otherwise("utc"),
-            local=pl.when(packed % 2 == 0).then(packed // 2).otherwise("local"),
+            local=pl.when(packed % 2 == 0)
+            .then(packed // 2 + seconds.fill_null(0) * 10**6)
+            .otherwise("local"),
         )
 
     def _packed(self, text: str) -> int | None:
         """Twice the microseconds, plus one if the text has a zone."""
-        time = read_time(text, self._dates)
+        time = read_time(text, self._dates) if len(text) <= MAX_VALUE_LENGTH else None
         if time is None:
             return None
         return (time - _EPOCH.replace(tzinfo=time.tzinfo and UTC)) // _MICROSECOND * 2 + bool(

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from math import isfinite
 from typing import Any
 from uuid import UUID, uuid5
 
@@ -14,12 +13,12 @@ from learntrace import fields
 from learntrace.errors import InvalidInputError
 from learntrace.formats.ids import digest, shortened
 from learntrace.formats.records import (
-    MAX_DURATION_S,
     UNGRADED,
     Answer,
     Skip,
     Void,
     checked_as,
+    clamped,
     moment,
 )
 
@@ -235,13 +234,11 @@ def _score(result: _Result, points_only: bool) -> float | None:
         share = score.scaled
     else:
         return None if result.success is None else float(result.success)
-    if not isfinite(share):
-        raise InvalidInputError("the score should be a finite number")
-    return min(max(share, 0.0), 1.0)
+    return clamped(share)
 
 
 def _seconds(duration: object) -> float | None:
     with suppress(msgspec.ValidationError):
         seconds = msgspec.convert(duration, timedelta).total_seconds()
-        return seconds if 0 <= seconds <= MAX_DURATION_S else None
+        return seconds if 0 <= seconds <= fields.MAX_DURATION_S else None
     return None
