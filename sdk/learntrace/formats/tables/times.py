@@ -1,7 +1,7 @@
 """Reads a table's column of times."""
 
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -53,7 +53,7 @@ class TimeReader:
         if not times["text"].count():
             return times
         if self._dates is None and times["text"].str.contains(DAY_AND_MONTH).any():
-            self._dates = self._shown_order()
+            self._dates = self._shown_order
         # Few dates are distinct, so a plain clock is read apart from its date, and all at once.
         day, hour, minute, second, half = (
             times["text"].str.extract_groups(_PLAIN_CLOCK).struct.unnest()
@@ -82,6 +82,7 @@ class TimeReader:
             time.tzinfo
         )
 
+    @cached_property
     def _shown_order(self) -> Dates | None:
         """The order of day and month, if some date in the file can be read in only one way."""
         proof: dict[Dates, str] = {}
