@@ -19,7 +19,7 @@ def examples(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     pl.DataFrame(list(simulate(40, 30, questions=30, skills=3)), orient="row").select(
         "student_id",
@@ -28,11 +28,9 @@ def test_the_examples_run(page, tmp_path):
         skills=pl.col("skills").list.join("|"),
         timestamp="occurred_at",
     ).write_csv(tmp_path / "answers.csv")
+    shell = "__import__('subprocess').run(['bash', '-euo', 'pipefail', '-c', {!r}], check=True)"
     program = "\n".join(
-        code
-        if language == "python"
-        else f"__import__('subprocess').run(['bash', '-euo', 'pipefail', '-c', {code!r}], check=True)"
-        for language, code in examples(page)
+        code if language == "python" else shell.format(code) for language, code in examples(page)
     )
     (tmp_path / "page.py").write_text(program)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import TypeVar
 
@@ -154,7 +154,7 @@ class Tutoring(ClientBase):
             asked if goals is None else goals,
             needs,
             standings(view.model, view.states[student], named, self.mastery_rule, view.now),
-            partial(too_easy, view.model),
+            cache(partial(too_easy, view.model, question_ids)),
         )
 
 
