@@ -26,11 +26,13 @@ def scored(model, rows, **settings):
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])
 def test_coin_flips_cannot_be_predicted(model):
-    rows = simulated_history(250, 30, questions=1500)
-    flips = np.random.default_rng(0).integers(2, size=len(rows)).astype(float)
-    metrics, result = scored(model, rows.with_columns(score=flips), epochs=6)
-    assert metrics["auc"] == pytest.approx(0.5, abs=0.045)
-    assert result.bundle.manifest.metrics["auc"] == pytest.approx(0.5, abs=0.065)
+    rows = simulated_history(600, 20, questions=1000)
+    rows = rows.with_columns(score=np.random.default_rng(7).integers(2, size=len(rows)) * 1.0)
+    result, test = train(rows.head(4000), model, {"epochs": 4}), rows.tail(8000)
+    auc = measure(test["score"].to_numpy(), result.predict(test))["auc"]
+    assert auc == pytest.approx(0.5, abs=0.02)
+    # A leak through the question statistics would show as a loss below that of a coin.
+    assert min(epoch.validation_loss for epoch in result.epochs) > np.log(2) - 0.01
 
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])

@@ -21,12 +21,31 @@ class Cell(nn.Module):
         """The views [S, T, width] after each of the inputs [S, T, ...], and the final state."""
         raise NotImplementedError
 
+    def lengthen_memory(self) -> None:
+        """Starts the cell off able to remember hundreds of answers, if it has a way to."""
+
     def forward(self, state: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The views before each of the inputs, and the final state."""
         after, final = self.advance(state, inputs)
         if inputs.shape[1] == 1:
             return self.view(state), final
         return torch.cat([self.view(state), after[:, :-1]], 1), final
+
+
+class Dropout(nn.Module):
+    """As torch's, which spends a sixth of a CPU's training time on drawing 64 bits per number."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.dropped = min(round(256 * rate), 255)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device)
+        draws = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
+        kept = (draws >= self.dropped).view_as(values).to(values.dtype)
+        return values * kept.mul_(256 / (256 - self.dropped))
 
 
 def make_cell(name: CellName, inputs: int, width: int) -> Cell:
@@ -53,11 +72,15 @@ class Recurrent(Cell):
 class Lstm(Cell):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.layer, self.width, self.state_width = (
-            nn.LSTM(inputs, width, batch_first=True),
-            width,
-            2 * width,
-        )
+        self.layer = nn.LSTM(inputs, width, batch_first=True)
+        self.width, self.state_width = width, 2 * width
+
+    @torch.no_grad()
+    def lengthen_memory(self) -> None:
+        """The forget gates start at memories of 2 to 150 answers; the longer, the less gets in."""
+        input_gate, forget_gate, _, _ = self.layer.get_parameter("bias_ih_l0").view(4, -1)
+        forget_gate.copy_(torch.linspace(0, 5, self.width))
+        input_gate.copy_(-forget_gate / 2)
 
     def view(self, state: Tensor) -> Tensor:
         return state[:, : self.width].unsqueeze(1)

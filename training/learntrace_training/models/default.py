@@ -11,25 +11,24 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from learntrace_training.cells import Lstm
+from learntrace_training.cells import Dropout, Lstm
 from learntrace_training.dataset import Dataset
 from learntrace_training.evidence import CLUES, Evidence
-from learntrace_training.factorisation import factorise, random_start
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.profiles import company_vectors
 from learntrace_training.settings import Optimiser, Settings, Share, Width
 
-COMPANY_WIDTH, FACTOR_WIDTH, FACTOR_PENALTY = 32, 16, 2.0
 # The most answered questions get a vector of their own, if they have enough responses.
 OWN_VECTOR_RESPONSES, MOST_OWN_VECTORS = 40, 10_000
 
-Ingredient = Literal["profile", "student", "skills", "repeats", "effort", "company", "factors"]
+Ingredient = Literal["profile", "student", "skills", "repeats", "effort", "company"]
 
 
 class DefaultSettings(Settings, frozen=True):
     members: int = Field(default=3, ge=1, le=16)
     width: Width = 40
     head: Width = 64
+    company_width: Width = 96
     dropout: Share = 0.3
     ddrop: Share = 0.3
     without: Ingredient | None = Field(default=None, description="Left out, to see what it adds.")
@@ -45,7 +44,8 @@ class Member(nn.Module):
         super().__init__()
         width = settings.width
         self.cell = Lstm(2 * width + 2, width)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.cell.lengthen_memory()
+        self.dropout = Dropout(settings.dropout)
         self.hidden, self.out = (
             nn.Linear(3 * width + clues, settings.head),
             nn.Linear(settings.head, 1),
@@ -66,7 +66,7 @@ class Default(Network):
     high: Tensor
     mean: Tensor
     scale: Tensor
-    frozen: Tensor
+    company: Tensor
     own_row: Tensor
 
     def __init__(self, context: Context, settings: DefaultSettings) -> None:
@@ -77,7 +77,8 @@ class Default(Network):
         self.low, self.high = map(nn.Buffer, clues.aminmax(dim=0))
         self.mean = nn.Buffer(clues.mean(0))
         self.scale = nn.Buffer(torch.tensor(used) / (clues.std(0) + 0.01))
-        self.frozen = nn.Buffer(_frozen_vectors(data, settings))
+        company = torch.from_numpy(company_vectors(data, settings.company_width, settings.seed))
+        self.company = nn.Buffer(company * (0 if settings.without == "company" else 2))
         self.own_row = nn.Buffer(_own_rows(data))
 
         self.widths = [settings.width] * settings.members
@@ -85,16 +86,16 @@ class Default(Network):
         self.own = nn.Embedding(int(self.own_row.max()) + 1, joint, padding_idx=0)
         self.own.weight.data *= 0.1
         self.of_skill = nn.Parameter(0.1 * torch.randn(data.skill_count, joint))
-        self.of_frozen = nn.Linear(self.frozen.shape[1], joint, bias=False)
+        self.of_company = nn.Linear(self.company.shape[1], joint, bias=False)
         self.of_clues = nn.Linear(len(used), joint)
-        self.dropout = nn.Dropout(settings.ddrop)
+        self.dropout = Dropout(settings.ddrop)
         self.members = [Member(len(used), settings) for _ in self.widths]
         self.registered = nn.ModuleList(self.members)
         self.state_widths = [member.cell.state_width for member in self.members]
         self.state_width = sum(self.state_widths)
 
     def question_rows(self, ids: Tensor) -> Tensor:
-        rows: Tensor = self.own(self.own_row[ids]) + self.of_frozen(self.frozen[ids])
+        rows: Tensor = self.own(self.own_row[ids]) + self.of_company(self.company[ids])
         return rows
 
     def skill_table(self) -> Tensor:
@@ -132,20 +133,6 @@ class Default(Network):
         """In training each member answers for itself, or they would not err independently."""
         logits = torch.cat(corrections, -1) + asked.clues[..., :1]
         return logits if self.training else logits.mean(-1)
-
-
-def _frozen_vectors(data: Dataset, settings: DefaultSettings) -> Tensor:
-    company = torch.from_numpy(company_vectors(data, COMPANY_WIDTH, settings.seed))
-    start = random_start(data, FACTOR_WIDTH)
-    factors = factorise(data, data.training, start, FACTOR_PENALTY).question_vectors
-    factors /= factors.square().sum(1)[data.steps.question].mean().sqrt() + 0.01
-    return torch.cat(
-        [
-            company * (2 * (settings.without != "company")),
-            factors * (settings.without != "factors"),
-        ],
-        1,
-    )
 
 
 def _own_rows(data: Dataset) -> Tensor:

@@ -10,7 +10,7 @@ from learntrace.errors import InvalidInputError
 from learntrace_training.cells import CellName, make_cell
 from learntrace_training.factorisation import choose_penalty, factorise, random_start, skill_start
 from learntrace_training.network import Asked, Context, Network
-from learntrace_training.settings import Settings, Share
+from learntrace_training.settings import Optimiser, Settings, Share
 
 
 class DynEmbSettings(Settings, frozen=True):
@@ -25,8 +25,12 @@ class DynEmbSettings(Settings, frozen=True):
         default="frozen", description="Unless frozen, they are trained end to end from that start."
     )
     dropout: Share = 0.1
-    learning_rate: float = Field(default=0.01, gt=0, le=1)
+    optimiser: Optimiser = "muon"
+    learning_rate: float = Field(default=5e-3, gt=0, le=1)
+    weight_decay: float = Field(default=0.3, ge=0)
     id_dropout: Share = 0.02
+    span: int = Field(default=200, ge=1)
+    patience: int = Field(default=4, ge=1)
 
 
 class DynEmb(Network):
@@ -46,17 +50,19 @@ class DynEmb(Network):
             fields = torch.from_numpy(texts.vectors(rows)) if texts else torch.empty(len(rows), 0)
             self.register_buffer("texts", fields)
             # One linear layer over all the fields, in two parts: a one-hot code picks a row.
-            self.of_question = nn.Linear(width + fields.shape[1], width)
+            self.of_question = nn.Linear(width + 1 + fields.shape[1], width)
             self.of_skill = nn.Parameter(0.3 * torch.randn(data.skill_count, width))
         self.student_dyn = make_cell(settings.cell, 2 * width, width)
+        self.student_dyn.lengthen_memory()
         self.state_width, self.dropout = self.student_dyn.state_width, nn.Dropout(settings.dropout)
 
     def question_rows(self, ids: Tensor) -> Tensor:
         rows = nn.functional.embedding(ids, self.factors)
         if not self.concat:
             return rows
-        fields = torch.cat([rows[..., :-1], self.texts[ids]], -1)
-        return torch.cat([self.of_question(self.dropout(fields)), rows[..., -1:]], -1)
+        # The bias is a field too, so that StudentDyn can tell a hard question from an easy one.
+        fields = torch.cat([rows, self.texts[ids]], -1)
+        return torch.cat([self.of_question(fields), rows[..., -1:]], -1)
 
     def skill_table(self) -> Tensor | None:
         return self.of_skill if self.concat else None

@@ -1,0 +1,103 @@
+"""The default model's figures in docs/default-model.md. Everything runs on one CPU thread.
+
+python -m benchmarks.default_model results [SET...]       on the test files
+python -m benchmarks.default_model ingredients [SET...]   on the validation students
+python -m benchmarks.default_model scale                  3.7 million simulated responses
+"""
+
+import resource
+import time
+from statistics import median
+
+import torch
+import typer
+
+from benchmarks.papers.common import history, print_table
+from learntrace.model.runtime import Model
+from learntrace.model.state import State
+from learntrace.store.states import to_bytes
+from learntrace_training.directions import check_directions, share_moving_right
+from learntrace_training.evaluation.metrics import measure
+from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
+from learntrace_training.simulated import simulated_history
+from learntrace_training.training import train
+
+DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
+# Ingredients are left out of a single member, which trains three times as fast.
+INGREDIENTS = {
+    "the tracker alone": ("elo", {}),
+    "one member": ("default", {"members": 1}),
+    "one member, AdamW": ("default", {"members": 1, "optimiser": "adamw", "weight_decay": 0.1}),
+} | {
+    f"one member, without {name}": ("default", {"members": 1, "without": name})
+    for name in ("profile", "skills", "repeats", "effort", "company", "factors")
+}
+
+app = typer.Typer()
+Sets = typer.Argument(None)
+
+
+def timed_training(rows, model="default", **settings):
+    started = time.process_time()
+    trained = train(rows, model, {"device": "cpu", **settings})
+    return trained, time.process_time() - started
+
+
+def median_state_bytes(model, rows):
+    catalog = catalog_of(rows)
+    runs = [answers_of(own, catalog) for own in rows.partition_by("student_id")]
+    states = [State() for _ in runs]
+    model.update(states, runs)
+    return median(len(to_bytes(state)) for state in states)
+
+
+@app.command()
+def results(data_sets: list[str] = Sets):
+    for name in data_sets or DATA_SETS:
+        trained, seconds = timed_training(history(name, "train"))
+        model, test = Model(trained.bundle.to_bytes()), history(name, "test")
+        metrics = measure(test["score"].to_numpy(), predict_history(model, test))
+        figures = {
+            **{metric: f"{value:.4f}" for metric, value in metrics.items()},
+            "validation auc": f"{model.manifest.metrics['auc']:.4f}",
+            "passes": len(trained.epochs),
+            "CPU seconds": round(seconds),
+            "median state, bytes": median_state_bytes(model, test),
+            "moves the right way": f"{share_moving_right(model, test):.2%}",
+            "direction faults": check_directions(model, test),
+        }
+        print_table(["", name], list(figures.items()))
+
+
+@app.command()
+def ingredients(data_sets: list[str] = Sets):
+    for name in data_sets or DATA_SETS:
+        rows, table = history(name, "train"), []
+        for label, (model, settings) in INGREDIENTS.items():
+            metrics = timed_training(rows, model, **settings)[0].bundle.manifest.metrics
+            table.append([label, f"{metrics['auc']:.4f}", f"{metrics['log_loss']:.4f}"])
+        print_table([name, "AUC", "log loss"], table)
+
+
+@app.command()
+def scale(epochs: int = 1):
+    """Memory peaks before the first pass ends, so one is enough to measure it."""
+    rows = simulated_history(1200, 3084, questions=581_000, skills=500)
+    trained, seconds = timed_training(rows, epochs=epochs)
+    content, some = trained.bundle.to_bytes(), rows.head(3084)
+    served = predict_history(Model(content), some)
+    figures = {
+        "responses": len(rows),
+        "questions": len(trained.catalog.questions),
+        "CPU seconds": round(seconds),
+        "peak memory, GB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f}",
+        "bundle, MB": round(len(content) / 1e6),
+        "validation auc": f"{trained.bundle.manifest.metrics['auc']:.4f}",
+        "largest gap from torch": f"{abs(served - trained.predict(some)).max():.1e}",
+    }
+    print_table(["", "simulated"], list(figures.items()))
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    app()
