@@ -29,7 +29,6 @@ ROWS = {
     "dynemb, Concat, attention": ("dynemb", {"cell": "attention"}, False, ("", "")),
     "dynemb, Concat, text": ("dynemb", {}, True, ("", "")),
     "semkt": ("semkt", {}, True, ("", "")),
-    "default": ("default", {}, False, ("", "")),
 }
 CELLS = {
     (row, data_set, protocol): Run(data_set, model, settings, protocol, with_text)
