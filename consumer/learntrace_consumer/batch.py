@@ -78,7 +78,7 @@ class Batch:
             position = stored[partition]
             if position.next_offset < start:
                 raise RewoundError
-            # A stalled worker may move a position back. That only makes its heir read again.
-            newest = newest or position.newest_event_at
-            moved.append(position._replace(next_offset=stop, newest_event_at=newest))
+            if position.next_offset < stop:  # else this worker stalled, and its heir is ahead
+                newest = newest or position.newest_event_at
+                moved.append(position._replace(next_offset=stop, newest_event_at=newest))
         positions.save(transaction, moved)

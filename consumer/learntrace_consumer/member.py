@@ -1,24 +1,25 @@
 """A worker's membership of the consumer group, for as long as one topic lives."""
 
-import logging
 import threading
 from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
-from kafka.errors import IllegalStateError, KafkaError
+from kafka.errors import (
+    IllegalStateError,
+    KafkaError,
+    LogTruncationError,
+    UnknownTopicOrPartitionError,
+)
 
 from learntrace.settings import Settings
-from learntrace.store import positions
-from learntrace.store.transaction import Mode, Transaction
 from learntrace.tracer import Tracer
 from learntrace.transport.options import topic_id
-from learntrace_consumer import metrics, topic
+from learntrace_consumer import losses, metrics, topic
 from learntrace_consumer.batch import Batch, RewoundError, Span
 
-logger = logging.getLogger("learntrace.consumer")
-
 POLL_MS = 200
+JOIN_MS = 2000
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -29,6 +30,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings = settings
         self._topic = settings.topic
         self._next: dict[int, int] = {}  # by partition: where the next batch starts
+        self._cut_back: set[int] = set()  # partitions whose end the cluster has lost
         self.misplaced = threading.Event()  # set until `seek` has run
         topic.ensure_topic(settings)
         self._consumer = topic.open_consumer(
@@ -42,8 +44,11 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         )
         try:
             self._consumer.subscribe([self._topic], listener=self)
-            topic.end_offsets(self._consumer, self._topic)
+            partitions = topic.end_offsets(self._consumer, self._topic)
+            if not partitions:
+                raise UnknownTopicOrPartitionError(self._topic)
             self._topic_id = topic_id(self._consumer, self._topic)
+            losses.register_topic(tracer, self._topic, self._topic_id, partitions)
         except BaseException:
             self.close()
             raise
@@ -67,7 +72,12 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def poll(self, lanes: int) -> list[Batch]:
         """The next messages. A partition always falls in the same one of the batches."""
-        polled = self._consumer.poll(POLL_MS, self._settings.batch_size)
+        try:
+            polled = self._consumer.poll(POLL_MS, self._settings.batch_size)
+        except LogTruncationError as error:
+            self._cut_back.update(partition for _, partition in error.divergent_offsets)
+            raise
+        self._finish_joining()
         batches = [Batch(self._topic, self._topic_id) for _ in range(lanes)]
         if not self.misplaced.is_set():
             for (_, partition), messages in polled.items():
@@ -88,8 +98,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         assigned = sorted(self._consumer.assignment())
         if not assigned:
             return
-        firsts = self._consumer.beginning_offsets(assigned, topic.TIMEOUT_MS)
-        self._next = self._tracer.write(lambda transaction: self._starts(transaction, firsts))
+        self._next = self._starts([partition for _, partition in assigned])
         try:
             for partition in assigned:
                 self._consumer.seek(partition, self._next[partition.partition])
@@ -115,6 +124,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                     self._next[number] = reached
         metrics.LAG.set(lag)
         metrics.PARTITIONS.set(len(self._next))
+        metrics.CHECKPOINT.set_to_current_time()
         if self._next:
             self._consumer.commit_async(self._group_offsets())
 
@@ -131,46 +141,35 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.close(autocommit=False, timeout_ms=2000)
 
     def _stored(self) -> dict[int, int]:
-        with self._tracer.transaction(Mode.READ) as transaction:
-            stored = positions.read(transaction, self._topic_id)
-        return {partition: position.next_offset for partition, position in stored.items()}
+        return losses.next_offsets(self._tracer, self._topic_id)
+
+    def _starts(self, partitions: list[int]) -> dict[int, int]:
+        """The stored positions, moved into the range that Kafka has if they are outside it."""
+        stored = self._stored()
+        # Asked after the positions were read, so a position beyond its end is truly so.
+        kept = topic.kept_offsets(self._consumer, self._topic, partitions)
+        moves = {
+            partition: (at, offsets.start)
+            for partition, offsets in kept.items()
+            if not offsets.start <= (at := stored.get(partition, 0)) <= offsets.stop
+            or partition in self._cut_back
+        }
+        if moves:
+            losses.restart_partitions(self._tracer, self._topic, self._topic_id, moves)
+            self._cut_back.clear()
+            stored = self._stored()
+        return {partition: stored.get(partition, 0) for partition in partitions}
+
+    def _finish_joining(self) -> None:
+        # When a poll times out in a rebalance that new partitions caused, kafka-python 3.0 forgets
+        # that it was joining. It stops its heartbeats, and is dropped from the group for good.
+        coordinator = self._consumer._coordinator
+        if coordinator.rejoining:
+            coordinator.request_rejoin()
+            coordinator.ensure_active_group(JOIN_MS)
 
     def _group_offsets(self) -> dict[Any, Any]:
         return {
             TopicPartition(self._topic, partition): OffsetAndMetadata(offset, "", -1)
             for partition, offset in self._next.items()
         }
-
-    def _starts(self, transaction: Transaction, firsts: dict[Any, int]) -> dict[int, int]:
-        """The stored positions, moved into the range that Kafka has if they are outside it."""
-        first_of = {partition.partition: first for partition, first in firsts.items()}
-        stored = positions.read(transaction, self._topic_id)
-        # Asked after the positions were read, so a position beyond its end is truly so.
-        ends = self._consumer.end_offsets(list(firsts), topic.TIMEOUT_MS)
-        starts = {}
-        for (_, partition), end in ends.items():
-            first = first_of[partition]
-            position = stored.get(partition) or positions.Position(
-                self._topic_id, partition, self._topic
-            )
-            starts[partition] = position.next_offset
-            if first <= position.next_offset <= end:
-                continue
-            expired = max(0, first - position.next_offset)
-            moved = position._replace(next_offset=first, expired=position.expired + expired)
-            positions.save(transaction, [moved])
-            starts[partition] = first
-            metrics.EXPIRED.inc(expired)
-            if expired:
-                logger.critical(
-                    "LOST EVENTS: Kafka deleted %d messages of partition %d (offsets %d to %d) that "
-                    "this database has not applied. Import those answers again from the LMS.",
-                    *(expired, partition, position.next_offset, first - 1),
-                )
-            else:
-                logger.error(
-                    "Partition %d ends at %d, before our position %d: the cluster has lost "
-                    "messages. Reading it again from the start.",
-                    *(partition, end, position.next_offset),
-                )
-        return starts

@@ -13,6 +13,9 @@ from learntrace.errors import ConfigurationError
 EVENTS = Counter("learntrace_events", "Messages read, by what became of them.", ["outcome"])
 EXPIRED = Counter("learntrace_expired_messages", "Messages that Kafka deleted before we read them.")
 FAILURES = Counter("learntrace_failures", "Failures that the worker waited out.", ["store"])
+TOPICS_REPLACED = Counter(
+    "learntrace_topics_replaced", "Times the topic was deleted and made anew."
+)
 REFOLDS = Counter("learntrace_refolds", "Stale states refolded in idle time.")
 BATCH_SECONDS = Histogram("learntrace_batch_seconds", "Time to apply and commit a batch.")
 LAG = Gauge("learntrace_lag_messages", "Messages not yet applied, in this worker's partitions.")
@@ -20,6 +23,14 @@ PARTITIONS = Gauge("learntrace_partitions", "Partitions that this worker has.")
 NEWEST_EVENT = Gauge(
     "learntrace_newest_event_timestamp_seconds", "When the last event applied was recorded."
 )
+CHECKPOINT = Gauge(
+    "learntrace_checkpoint_timestamp_seconds", "When the lag was last measured. An outage stops it."
+)
+# A series must exist at zero for an alert to see its first rise.
+for _outcome in ("stored", "duplicate", "conflict", "erased", "rejected"):
+    EVENTS.labels(_outcome)
+for _store in ("database", "kafka"):
+    FAILURES.labels(_store)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from learntrace import upkeep
@@ -13,6 +14,8 @@ from learntrace_consumer import metrics
 logger = logging.getLogger("learntrace.consumer")
 
 LOOK_EVERY_S = 2.0
+# A restore or a stalled writer can leave stale states while the model and tags stay the same.
+LOOK_AGAIN_S = 600.0
 STUDENTS_AT_ONCE = 200
 
 
@@ -20,14 +23,15 @@ def refold_when_idle(tracer: Tracer, is_idle: Callable[[], bool], stop: threadin
     # A write that began before a change may commit after it. So a tenant is done only when a
     # later pass finds nothing, and comes up again when its model or tags change.
     passed: set[Tenant] = set()
-    done: set[Tenant] = set()
+    done: dict[Tenant, float] = {}  # and when
     while not stop.wait(LOOK_EVERY_S):
         if not is_idle():
             continue
         try:
             current = set(upkeep.all_tenants(tracer))
-            done &= current
-            for tenant in current - done:
+            recently = time.monotonic() - LOOK_AGAIN_S
+            done = {one: at for one, at in done.items() if one in current and at > recently}
+            for tenant in current - done.keys():
                 found = 0
                 for count in upkeep.refold_stale(tracer, tenant.name, STUDENTS_AT_ONCE):
                     found += count
@@ -37,7 +41,7 @@ def refold_when_idle(tracer: Tracer, is_idle: Callable[[], bool], stop: threadin
                     if stop.is_set():
                         return
                 if tenant in passed and not found:
-                    done.add(tenant)
+                    done[tenant] = time.monotonic()
             passed = current
         except LearntraceError as error:
             logger.warning("Refolding has paused. %s", error)

@@ -1,6 +1,7 @@
 """Creating the topic, and asking the cluster about it."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
@@ -15,7 +16,7 @@ from kafka.errors import (
 
 from learntrace.errors import ConfigurationError
 from learntrace.settings import Settings
-from learntrace.transport.options import options_for
+from learntrace.transport.options import open_client, options_for
 
 logger = logging.getLogger("learntrace.consumer")
 
@@ -30,7 +31,7 @@ def ensure_topic(settings: Settings) -> None:
         bootstrap_timeout_ms=TIMEOUT_MS,
         request_timeout_ms=2 * TIMEOUT_MS,
     )
-    with closing(KafkaAdminClient(**options)) as admin:
+    with closing(open_client(KafkaAdminClient, options)) as admin:
         error = for_code(admin.describe_topics([settings.topic])[0]["error_code"])
         if error is UnknownTopicOrPartitionError:
             _create(admin, settings)
@@ -41,8 +42,9 @@ def ensure_topic(settings: Settings) -> None:
 
 
 def open_consumer(settings: Settings, **ours: Any) -> Any:
-    return KafkaConsumer(
-        **options_for(
+    return open_client(
+        KafkaConsumer,
+        options_for(
             KafkaConsumer,
             settings,
             enable_auto_commit=False,
@@ -50,7 +52,7 @@ def open_consumer(settings: Settings, **ours: Any) -> Any:
             isolation_level="read_committed",
             bootstrap_timeout_ms=TIMEOUT_MS,
             **ours,
-        )
+        ),
     )
 
 
@@ -58,6 +60,14 @@ def end_offsets(consumer: Any, topic: str) -> dict[int, int]:
     partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
     ends = consumer.end_offsets(partitions, TIMEOUT_MS)
     return {partition.partition: offset for partition, offset in ends.items()}
+
+
+def kept_offsets(consumer: Any, topic: str, numbers: Iterable[int]) -> dict[int, range]:
+    """The offsets that Kafka still has, by partition."""
+    partitions = [TopicPartition(topic, number) for number in numbers]
+    firsts = consumer.beginning_offsets(partitions, TIMEOUT_MS)
+    ends = consumer.end_offsets(partitions, TIMEOUT_MS)
+    return {one.partition: range(firsts[one], ends[one]) for one in partitions}
 
 
 def _create(admin: Any, settings: Settings) -> None:

@@ -30,7 +30,6 @@ _REFUSALS = (
     errors.KafkaConfigurationError,
     errors.SaslAuthenticationFailedError,
     errors.UnsupportedSaslMechanismError,
-    FileNotFoundError,  # a certificate
 )
 
 
@@ -65,6 +64,11 @@ class Worker:
                     except _REFUSALS as error:
                         raise ConfigurationError(
                             f"Kafka refused this worker ({error!r}). Check its options and rights."
+                        ) from None
+                    except errors.UnsupportedCodecError as error:
+                        raise ConfigurationError(
+                            f"The topic has messages that this worker cannot unpack ({error}). "
+                            "Install kafka-python's `lz4`, `snappy` or `zstd` extra."
                         ) from None
                     except (errors.KafkaError, OSError, UnavailableError) as error:
                         self._wait_out(error, until_idle)
@@ -102,7 +106,7 @@ class Worker:
                     "The database is behind this worker. Reading again from its positions."
                 )
                 self._abandon(member)
-            except errors.OffsetOutOfRangeError:
+            except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
                 self._abandon(member)
             except UnavailableError as error:
                 self._abandon(member)

@@ -24,6 +24,7 @@ _MASTERY = Lookup(tables.mastery, tuple(tables.mastery.c.keys()))
 class Checked(NamedTuple):
     student_id: str
     difference: str | None
+    stale: bool  # of another model or older tags, so there was nothing to compare
 
 
 def all_tenants(tracer: Tracer) -> list[Tenant]:
@@ -111,7 +112,7 @@ def _check(
             return "the mastery rows differ from a fold of the log"
         return None
 
-    return [Checked(student, difference(student)) for student in students]
+    return [Checked(student, difference(student), student in stale) for student in students]
 
 
 def _same_state(one: State, other: State) -> bool:

@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 from contextlib import ExitStack
+from itertools import chain, islice
 from typing import Annotated
 
 import typer
@@ -58,8 +59,12 @@ def consume(
 
 
 @rejects_app.command("list")
-def list_rejects(as_json: Json = False, database: Database = None) -> None:
-    """Show each reject and its reason."""
+def list_rejects(
+    limit: Annotated[int, typer.Option(min=1, help="Show at most this many.")] = 1000,
+    as_json: Json = False,
+    database: Database = None,
+) -> None:
+    """Show each reject and its reason. With --json, the whole message too."""
     from learntrace.tracer import Tracer
     from learntrace_consumer import rejects
 
@@ -71,10 +76,9 @@ def list_rejects(as_json: Json = False, database: Database = None) -> None:
                 "sent_at": reject.sent_at.isoformat(),
                 "reason": reject.reason,
                 "key": (reject.message_key or b"")[:400].decode(errors="backslashreplace"),
-                "start": (reject.message or b"")[:400].decode(errors="backslashreplace"),
+                "message": (reject.message or b"").decode(errors="backslashreplace"),
             }
-            for page in rejects.pages(tracer)
-            for reject in page
+            for reject in islice(chain.from_iterable(rejects.pages(tracer)), limit)
         ]
     if as_json:
         print_json({"rejects": rows})
@@ -83,7 +87,7 @@ def list_rejects(as_json: Json = False, database: Database = None) -> None:
         out.print(
             "{sent_at} partition {partition} offset {offset} key {key!r}: {reason}".format(**row)
         )
-    out.print(f"{len(rows)} rejects.")
+    out.print(f"{len(rows)} rejects." + (" Raise --limit for more." if len(rows) == limit else ""))
 
 
 @rejects_app.command()

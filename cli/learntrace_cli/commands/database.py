@@ -27,6 +27,9 @@ def migrate(database: Database = None) -> None:
 @app.command()
 def status(
     as_json: Json = False,
+    clear_losses: Annotated[
+        bool, typer.Option("--clear-losses", help="Stop reporting the losses so far.")
+    ] = False,
     tenant: Tenant = "default",
     database: Database = None,
     kafka: Kafka = None,
@@ -34,11 +37,13 @@ def status(
     """Show the schema, the active model, the consumer's lag and the rejects."""
     from learntrace.settings import Settings
     from learntrace.tracer import Tracer
-    from learntrace_consumer.status import read_status
+    from learntrace_consumer import status
 
     settings = Settings.load(kafka=kafka)
     with Tracer.open(database, settings) as tracer:
-        found = read_status(tracer, settings, tenant)
+        if clear_losses:
+            status.clear_losses(tracer, settings)
+        found = status.read_status(tracer, settings, tenant)
     if as_json:
         print_json(found)
         return
@@ -78,19 +83,28 @@ def verify(
     from learntrace import upkeep
     from learntrace.tracer import Tracer
 
-    count, differences = 0, []
+    count, stale, differences = 0, 0, []
     with Tracer.open(database) as tracer, err.status("Verifying"):
         for name in upkeep.tenant_names(tracer, tenant):
             for checked in upkeep.verify(tracer, name, share=sample, repair=repair):
                 count += 1
                 if checked.difference:
-                    differences.append({"tenant": name, **checked._asdict()})
+                    student, difference, _ = checked
+                    differences.append(
+                        {"tenant": name, "student_id": student, "difference": difference}
+                    )
+                else:
+                    stale += checked.stale
     if as_json:
-        print_json({"students": count, "differences": differences, "repaired": repair})
+        print_json(
+            {"students": count, "stale": stale, "differences": differences, "repaired": repair}
+        )
     else:
         for found in differences:
             out.print("{tenant!r} {student_id!r}: {difference}".format(**found))
         out.print(f"Checked {count:,} students: {len(differences):,} differ.")
+        if stale:
+            out.print(f"{stale:,} are stale, and were not compared. Run `learntrace refold` first.")
         if differences:
             out.print(
                 "They are repaired." if repair else "Run again with --repair to rebuild them."

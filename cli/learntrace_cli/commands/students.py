@@ -33,6 +33,7 @@ def erase_student(
     kafka: Kafka = None,
 ) -> None:
     """Remove a student for good."""
-    with learntrace.connect(database, kafka=kafka, tenant=tenant) as sdk:
+    # No page is waiting, and only an erasure that reaches Kafka is repeated after a restore.
+    with learntrace.connect(database, kafka=kafka, tenant=tenant, kafka_timeout_s=15) as sdk:
         sdk.erase_student(student_id, all_tenants=all_tenants)
     out.print("Erased.")

@@ -16,7 +16,7 @@ class Privacy(ClientBase):
         student = checked_id(student_id)
 
         def work() -> dict[str, Any]:
-            names = self._tenants(all_tenants)
+            names = self._tenants(student, all_tenants)
             for tenant in names:
                 self._link.settle(tenant, [student])
             with self._link.tracer.transaction(Mode.SNAPSHOT) as transaction:
@@ -29,7 +29,7 @@ class Privacy(ClientBase):
         student = checked_id(student_id)
 
         def erasures() -> list[ErasureEvent]:
-            names = self._tenants(all_tenants)
+            names = self._tenants(student, all_tenants)
             with self._link.tracer.transaction(Mode.READ) as transaction:
                 # Another host's clock may be ahead of ours.
                 cutoff = max([clock.now(), *personal.latest_times(transaction, names, student)])
@@ -40,9 +40,10 @@ class Privacy(ClientBase):
         # Through Kafka too, so that a restored database erases the student again.
         self._link.record(self._link.bounded(erasures), wait=True)
 
-    def _tenants(self, all_tenants: bool) -> list[str]:
+    def _tenants(self, student: str, all_tenants: bool) -> list[str]:
         if not all_tenants:
             return [self.tenant]
         with self._link.tracer.transaction(Mode.SCAN) as transaction:
             stored = {tenant.name for tenant in tenants.read_all(transaction)}
+            stored |= personal.tenants_naming(transaction, student)
         return sorted({self.tenant} | stored | self._link.unapplied_tenants())

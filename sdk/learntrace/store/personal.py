@@ -1,5 +1,6 @@
 """The rows that are about one student."""
 
+import json
 from base64 import b64encode
 from collections.abc import Sequence
 from datetime import datetime
@@ -21,10 +22,19 @@ def export(
         order = [table.c.recorded_at] if "recorded_at" in table.c else table.primary_key
         query = select(table).where(_about(table, tenants, student)).order_by(*order)
         found[table.name.removeprefix("learntrace_")] = [
-            {name: _plain(value) for name, value in row.items()}
+            {name: _plain(name, value) for name, value in row.items()}
             for row in transaction.execute(query).mappings()
         ]
     return found
+
+
+def tenants_naming(transaction: Transaction, student: str) -> set[str]:
+    """These tables may name a tenant that has never had an answer applied."""
+    queries = (
+        select(table.c.tenant).filter_by(student_id=student).distinct()
+        for table in (tables.rejects, tables.statements)
+    )
+    return {tenant for query in queries for tenant in transaction.execute(query).scalars()}
 
 
 def latest_times(transaction: Transaction, tenants: Sequence[str], student: str) -> list[datetime]:
@@ -39,7 +49,9 @@ def _about(table: Table, tenants: Sequence[str], student: str) -> ColumnElement[
     return and_(table.c.tenant.in_(tenants), table.c.student_id == student)
 
 
-def _plain(value: object) -> object:
+def _plain(column: str, value: object) -> object:
+    if column == "context" and isinstance(value, str):
+        return json.loads(value)
     if isinstance(value, bytes):
         return b64encode(value).decode()
     return value.isoformat() if isinstance(value, datetime) else value

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from sqlalchemy import select
+
 from learntrace.store import tables
 from learntrace.store.transaction import Lookup, Transaction
 
@@ -37,3 +39,15 @@ def lock(
 
 def save(transaction: Transaction, positions: list[Position]) -> None:
     transaction.upsert(tables.positions, positions)
+
+
+def topic_ids(transaction: Transaction, topic: str) -> set[str]:
+    """More than one means that the topic was deleted and created again."""
+    query = select(tables.positions.c.topic_id).filter_by(topic=topic)
+    return set(transaction.execute(query).scalars())
+
+
+def forget_losses(transaction: Transaction, topic: str, topic_id: str) -> None:
+    table = tables.positions
+    transaction.execute(table.delete().where(table.c.topic == topic, table.c.topic_id != topic_id))
+    transaction.execute(table.update().filter_by(topic_id=topic_id).values(expired=0))

@@ -13,7 +13,7 @@ from learntrace.settings import Settings
 from learntrace.store import positions
 from learntrace.store.transaction import Mode
 from learntrace.tracer import Tracer
-from learntrace.transport.options import options_for, topic_id
+from learntrace.transport.options import open_client, options_for, topic_id
 from learntrace.transport.unapplied import Partition, Unapplied
 
 
@@ -57,7 +57,7 @@ def _apply_range(
         fetch_max_wait_ms=50,
     )
     source = TopicPartition(settings.topic, partition[1])
-    with KafkaConsumer(**options) as consumer:
+    with open_client(KafkaConsumer, options) as consumer:
         consumer.assign([source])
         consumer.beginning_offsets([source], 1000 * settings.kafka_timeout_s)
         if topic_id(consumer, settings.topic) != partition[0]:

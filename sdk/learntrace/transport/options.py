@@ -1,5 +1,8 @@
 """kafka-python's options: ours, then the user's."""
 
+import logging
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -23,6 +26,10 @@ _RESERVED = {
     "value_serializer",
 }
 _SECRETS = ("proxy_url", "sasl_plain_password", "socks5_proxy", "ssl_password")
+_FILES = ("ssl_cafile", "ssl_certfile", "ssl_crlfile", "ssl_keyfile")
+_PROTOCOLS = ("PLAINTEXT", "SASL_PLAINTEXT", "SASL_SSL", "SSL")
+# At debug level these print every request, and a SASL request holds the password or token.
+_WIRE_LOGGERS = ("kafka.net.connection", "kafka.protocol.parser")
 
 
 class _Secret(str):
@@ -44,6 +51,7 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
         raise ConfigurationError(f"kafka_options: kafka-python has no option {unknown[0]!r}.")
     if reserved := sorted(given.keys() & _RESERVED):
         raise ConfigurationError(f"kafka_options: learntrace sets {reserved[0]!r}. Remove it.")
+    _check_security(given)
     options = {
         "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
         "client_id": "learntrace",
@@ -55,6 +63,45 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
         **{name: _Secret(given[name]) for name in _SECRETS if isinstance(given.get(name), str)},
     }
     return {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
+
+
+def open_client(kind: Any, options: Mapping[str, Any]) -> Any:
+    """A constructor that finds no broker leaves its thread and sockets, so we close them."""
+    networks = []
+
+    def open_network(**config: Any) -> Any:
+        networks.append(kind.DEFAULT_CONFIG["kafka_client"](**config))
+        return networks[-1]
+
+    try:
+        return kind(**{"kafka_client": open_network, **options})
+    except BaseException:
+        for network in networks:
+            network.close()
+        raise
+
+
+def _check_security(given: Mapping[str, Any]) -> None:
+    # kafka-python takes a misspelt protocol for plain text, and a missing file for an outage.
+    protocol = given.get("security_protocol", "PLAINTEXT")
+    if protocol not in _PROTOCOLS:
+        raise ConfigurationError(
+            f"kafka_options: security_protocol should be one of {', '.join(_PROTOCOLS)}."
+        )
+    for name in _FILES:
+        if given.get(name) and not Path(given[name]).is_file():
+            raise ConfigurationError(f"kafka_options: {name} should be the path of a file.")
+    if protocol.startswith("SASL"):
+        for name in _WIRE_LOGGERS:
+            logging.getLogger(name).addFilter(_is_above_debug)
+    elif given.get("sasl_mechanism"):
+        raise ConfigurationError(
+            "kafka_options: sasl_mechanism needs security_protocol SASL_SSL or SASL_PLAINTEXT."
+        )
+
+
+def _is_above_debug(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.DEBUG
 
 
 def topic_id(client: Any, topic: str) -> str:

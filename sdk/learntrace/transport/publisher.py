@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
@@ -15,11 +14,12 @@ from kafka.partitioner import Partitioner, murmur2
 from learntrace.events import Event, encode, message_key
 from learntrace.forks import ForkAware
 from learntrace.settings import Settings
-from learntrace.transport.options import options_for, topic_id
+from learntrace.transport.options import open_client, options_for, topic_id
 
 logger = logging.getLogger("learntrace")
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 8.0
+MOST_KEY_HASHES = 100_000
 
 
 class Sent(NamedTuple):
@@ -28,10 +28,18 @@ class Sent(NamedTuple):
     offset: int
 
 
-@lru_cache(maxsize=50_000)
+# By Python's own hash of the key, so that no erased student's id lingers here.
+_key_hashes: dict[int, int] = {}
+
+
 def key_hash(key: bytes) -> int:
     """Java's choice of partition is this, modulo their number. It is slow in Python."""
-    return int(murmur2(key) & 0x7FFFFFFF)
+    hashed = _key_hashes.get(hash(key))
+    if hashed is None:
+        if len(_key_hashes) >= MOST_KEY_HASHES:
+            _key_hashes.clear()
+        hashed = _key_hashes[hash(key)] = murmur2(key) & 0x7FFFFFFF
+    return int(hashed)
 
 
 class _JavaPartitioner(Partitioner):  # type: ignore[misc]
@@ -147,8 +155,10 @@ class Publisher(ForkAware):
                 self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             producer = None
             try:
-                producer = KafkaProducer(**self._options)
+                producer = open_client(KafkaProducer, self._options)
                 producer.partitions_for(self._topic)
+                # If the topic goes missing, each `send` would otherwise wait for it.
+                producer.config["max_block_ms"] = 0
             except Exception as error:  # a missing certificate file is not a KafkaError
                 if not after_outage:
                     _report_outage(error)

@@ -1,0 +1,108 @@
+import json
+import random
+import stat
+from datetime import UTC, datetime
+
+import learntrace
+from learntrace.store import tables
+from tests.faults import tools
+from tests.support import cli, count, differences, drain, sql
+
+NAME = "ada-lovelace"
+
+
+def everything(url):
+    rows = (sql(url, f"SELECT * FROM {table}") for table in tables.metadata.tables)
+    return repr(list(rows))
+
+
+def study(sdk, student=NAME):
+    for number in range(3):
+        sdk.record_response(
+            student, "q", correct=True, skills=["sums"], event_id=number, context={"by": student}
+        )
+    sdk.regrade(student, 0, score=0.5)
+
+
+def test_export_has_every_row_and_erasure_leaves_none(database_url):
+    with learntrace.connect(database_url) as sdk:
+        study(sdk)
+        study(sdk, "bob")
+        held = json.loads(json.dumps(sdk.export_student(NAME)))
+        for table in ("responses", "corrections", "student_states", "mastery"):
+            assert 2 * len(held[table]) == count(database_url, table) > 0
+        assert held["responses"][0]["context"] == {"by": NAME}
+        assert "bob" not in json.dumps(held)
+        sdk.erase_student(NAME)
+        assert NAME not in everything(database_url)
+        assert sdk.mastery(NAME) == {}
+        assert sdk.mastery("bob")["sums"].attempts == 3
+        sdk.record_response(NAME, "q", correct=True)
+        assert sdk.mastery(NAME)["sums"].attempts == 1
+    assert differences(database_url) == []
+
+
+def test_erased_students_leave_no_bytes_in_the_sqlite_files(tmp_path, sqlite_url):
+    rng, students = random.Random(0), [f"pupil-{number:04}-x" for number in range(400)]
+    with learntrace.connect(sqlite_url) as sdk:
+        for _ in range(60):
+            sdk.record_responses(
+                learntrace.Response(student, f"q{skill}", correct=True, skills=[f"s{skill}"])
+                for student in rng.choices(students, k=100)
+                for skill in [rng.randrange(9)]
+            )
+        for student in students[::4]:
+            sdk.erase_student(student)
+        files = list(tmp_path.glob("learntrace.db*"))
+        content = b"".join(path.read_bytes() for path in files)
+        assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
+    assert students[1].encode() in content
+    assert [student for student in students[::4] if student.encode() in content] == []
+
+
+def test_importing_an_erased_student_again_brings_nothing_back(tmp_path, sqlite_url):
+    timed, untimed = tmp_path / "timed.csv", tmp_path / "untimed.csv"
+    timed.write_text(f"student_id,question_id,correct,timestamp\n{NAME},q,1,2024-01-01T00:00:00Z\n")
+    untimed.write_text(f"student_id,question_id,correct\n{NAME},q,1\nbob,q,0\n")
+    cli("erase-student", NAME, "--database", sqlite_url)
+    for path in (timed, untimed):
+        cli("import", path, "--database", sqlite_url)
+    assert count(sqlite_url, "responses") == 1
+    assert NAME not in everything(sqlite_url)
+
+
+def test_tenants_are_apart_unless_a_command_spans_them(sqlite_url):
+    with learntrace.connect(sqlite_url, tenant="north") as north:
+        south, west = north.for_tenant("south"), north.for_tenant("west")
+        study(north)
+        assert south.mastery(NAME) == {}
+        assert south.export_student(NAME)["responses"] == []
+        study(south)
+        study(west)
+        south.erase_student(NAME)
+        assert north.mastery(NAME)["sums"].attempts == 3
+    everywhere = [NAME, "--all-tenants", "--database", sqlite_url]
+    held = json.loads(cli("export-student", *everywhere).stdout)
+    assert {row["tenant"] for row in held["responses"]} == {"north", "west"}
+    cli("erase-student", *everywhere)
+    assert NAME not in everything(sqlite_url)
+
+
+def test_neither_the_backlog_nor_a_replay_brings_an_erased_student_back(on_kafka, postgres_url):
+    def reject(tenant):
+        bad = tools.message(NAME, version=2, tenant=tenant)
+        tools.produce(on_kafka.kafka, on_kafka.topic, [bad], f"{tenant}/{NAME}".encode())
+
+    reject("default")
+    reject("has only rejects")
+    drain()
+    with learntrace.connect() as sdk, learntrace.connect() as other:
+        assert len(sdk.export_student(NAME, all_tenants=True)["rejects"]) == 2
+        study(other)
+        other.record_response(NAME, "q", score=1.0, occurred_at=datetime(2020, 1, 1, tzinfo=UTC))
+        sdk.erase_student(NAME, all_tenants=True)
+        assert other.mastery(NAME) == {}
+    for _ in ("the backlog", "a replay"):
+        drain()
+        assert NAME not in everything(postgres_url)
+        sql(postgres_url, "UPDATE learntrace_positions SET next_offset = 0")

@@ -1,0 +1,109 @@
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from kafka import TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
+
+import learntrace
+from scripts.servers import free_port
+from tests.faults import tools
+from tests.support import LEARNTRACE, cli, count, eventually, sql
+
+
+@contextmanager
+def consumer(*arguments):
+    with subprocess.Popen([LEARNTRACE, "consume", *map(str, arguments)]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres_url):
+    port = free_port()
+
+    def get(path):
+        try:
+            return httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False, timeout=60)
+        except httpx.ConnectError:
+            return httpx.Response(599)
+
+    def metric(name, **labels):
+        families = text_string_to_metric_families(get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return next(one.value for one in samples if (one.name, one.labels) == (name, labels))
+
+    messages = [tools.message(), tools.message(), tools.message(score=0), b"junk"]
+    tools.produce(on_kafka.kafka, on_kafka.topic, messages, partition=0)
+    before = json.loads(cli("status", "--json").stdout)
+    assert (before["lag"], before["newest_event_age_s"], before["problems"]) == (4, None, [])
+    with consumer("--metrics-port", port) as process:
+        eventually(lambda: get("/readyz").is_success)
+        for outcome in ("stored", "duplicate", "conflict", "rejected"):
+            eventually(lambda one=outcome: metric("learntrace_events_total", outcome=one) == 1)
+        assert metric("learntrace_failures_total", store="database") == 0
+        assert get("/other").status_code == 404
+
+        sql(postgres_url, "ALTER TABLE learntrace_positions RENAME TO away")
+        eventually(lambda: get("/readyz").status_code == 503)
+        assert get("/healthz").is_success
+        assert metric("learntrace_failures_total", store="database") > 0
+        sql(postgres_url, "ALTER TABLE away RENAME TO learntrace_positions")
+        eventually(lambda: get("/readyz").is_success)
+
+        with tools.admin(on_kafka.kafka) as admin:
+
+            def mirrored():
+                offsets = admin.list_group_offsets(on_kafka.group)[on_kafka.group]
+                at = offsets.get(TopicPartition(on_kafka.topic, 0))
+                return at and at.offset == 4
+
+            eventually(mirrored)
+        process.terminate()
+        assert process.wait(120) == 0
+    after = json.loads(cli("status", "--json").stdout)
+    assert (after["lag"], after["rejects"], after["schema"]) == (0, 1, before["schema"])
+    assert after["newest_event_age_s"] > 0
+
+
+def test_embedded_status_gives_the_age_of_the_newest_answer(sqlite_url):
+    with learntrace.connect(sqlite_url) as sdk:
+        sdk.record_response("ada", "q", correct=True)
+    found = json.loads(cli("status", "--json", "--database", sqlite_url).stdout)
+    assert found["newest_event_age_s"] is not None
+    assert found["model"].startswith("starter")
+
+
+def test_a_compacted_topic_is_refused(on_kafka, monkeypatch):
+    name = f"{on_kafka.topic}-compacted"
+    compacted = {"num_partitions": 1, "replication_factor": 1}
+    with tools.admin(on_kafka.kafka) as admin:
+        admin.create_topics({name: compacted | {"configs": {"cleanup.policy": "compact"}}})
+    monkeypatch.setenv("LEARNTRACE_TOPIC", name)
+    assert "cleanup.policy" in cli("consume", status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_ten_times_the_backlog_and_students_take_little_more_memory(on_kafka, postgres_url):
+    def peak_megabytes(students):
+        with learntrace.connect() as sdk:
+            sdk.record_responses(
+                learntrace.Response(student, "q", correct=True, context={"note": "x" * 1000})
+                for student in students
+            )
+        with consumer() as process:
+            eventually(lambda: count(postgres_url, "student_states") == students.stop, 240)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            process.terminate()
+            process.wait()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    small, large = peak_megabytes(range(8000)), peak_megabytes(range(8000, 88_000))
+    print(f"{small:.0f} MB, then {large:.0f} MB")
+    # The larger backlog is over 100 MB of JSON.
+    assert large - small < 60
