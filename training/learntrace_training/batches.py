@@ -46,6 +46,12 @@ class Batches:
             logits = logits.reshape(len(rows), -1)
             yield logits, self.outcome[rows, :1].expand_as(logits)
 
+    def validation(self, network: Network) -> tuple[Tensor, Tensor]:
+        """The logits and scores of the validation students' responses."""
+        rows = torch.from_numpy(~self.data.training)
+        logits = self.logits(network, np.flatnonzero(self.data.student_fold == 0))
+        return logits[rows], torch.from_numpy(self.data.score)[rows]
+
     @torch.no_grad()
     def logits(self, network: Network, students: Ints) -> Tensor:
         """[N] for the responses of these students, and NaN for the others."""
@@ -92,5 +98,5 @@ class Batches:
             flat = rows.flatten()
             skills = embedding_bag(
                 self.skills[flat], table, mode="sum", per_sample_weights=self.shares[flat]
-            ).unflatten(0, rows.shape)
+            ).view(*rows.shape, -1)
         return Asked(network.question_rows(question), skills, self.clues[rows])

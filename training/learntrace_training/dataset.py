@@ -116,7 +116,8 @@ class Dataset:
         steps, run = self.steps, np.arange(len(self.fold)) // OBSCURED_RUN
 
         def chosen(rate: float) -> Mask:
-            return (random.random(run[-1] + 1) < rate)[run] & self.training
+            picked: Mask = (random.random(run[-1] + 1) < rate)[run]
+            return picked & self.training
 
         new_question, untimed = chosen(share), chosen(2 * share)
         new_skills = chosen(share / 2)[:, None]

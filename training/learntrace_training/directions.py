@@ -62,7 +62,7 @@ def _changes(
 
 def _mastery(model: Model, state: State, answer: Answer, now: float | None) -> Floats:
     skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
-    return model.mastery([state], [skills], now)[0][0]
+    return model.mastery([state], [skills], now)[0].ravel()
 
 
 def _run(probe: Answer, score: float, length: int) -> list[Answer]:

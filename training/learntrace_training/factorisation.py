@@ -1,6 +1,6 @@
 """Biased matrix factorisation: DynEmb's QuestionEmb, and the factorisation baselines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,15 +33,20 @@ class Factors(NamedTuple):
 
 
 def choose_penalty(
-    data: Dataset, rows: Mask, start: Tensor, l1: float, say: Callable[[str], None]
+    data: Dataset,
+    rows: Mask,
+    start: Tensor,
+    l1: float,
+    say: Callable[[str], None],
+    choices: Sequence[float] = PENALTIES,
 ) -> float:
     """The lambda whose factorisation best predicts each student's last tenth from the rest."""
     position = np.arange(len(rows)) - data.starts[data.student]
     held_out = rows & (position >= np.floor((1 - HELD_OUT) * data.lengths[data.student]))
     held_out &= position > 0
     student, question, score = _columns(data, held_out)
-    best_loss, best = np.inf, PENALTIES[0]
-    for penalty in PENALTIES:
+    best_loss, best = np.inf, choices[0]
+    for penalty in choices:
         logits = factorise(data, rows & ~held_out, start, penalty, l1).logits(student, question)
         loss = binary_cross_entropy_with_logits(logits, score).item()
         say(f"Factorisation with lambda {penalty:g}: loss {loss:.4f} on held-out responses")
@@ -88,8 +93,8 @@ def factorise(data: Dataset, rows: Mask, start: Tensor, penalty: float, l1: floa
         for batch in torch.split(torch.randperm(len(score)), size):
             who, what = student[batch], question[batch]
             error = ((factors.logits(who, what) + mean).sigmoid() - score[batch])[:, None]
-            slopes = error * factors.student_vectors[who], error
-            slopes += error * factors.question_vectors[what], error
+            slopes = [error * factors.student_vectors[who], error]
+            slopes += [error * factors.question_vectors[what], error]
             for table, ids, slope in zip(tables, (what, what, who, who), slopes, strict=True):
                 table.step(ids, slope)
     for table in tables:
@@ -108,7 +113,7 @@ class _Table:
         self.squares = torch.full((len(values), 1), 1e-3)
 
     def step(self, ids: Tensor, slopes: Tensor) -> None:
-        rows, where, counts = ids.unique(return_inverse=True, return_counts=True)
+        rows, where, counts = torch.unique(ids, return_inverse=True, return_counts=True)
         slope = torch.zeros(len(rows), slopes.shape[1]).index_add_(0, where, slopes)
         self.squares[rows] += slope.square().mean(1, keepdim=True)
         rate = self.rate * self.squares[rows].rsqrt()

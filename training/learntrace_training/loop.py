@@ -60,7 +60,8 @@ def fit(
             total += loss.detach()
 
         average.swap()
-        epoch = Epoch(number, total.item() / responses, _validation_loss(network, batches))
+        validation_loss = binary_cross_entropy_with_logits(*batches.validation(network))
+        epoch = Epoch(number, total.item() / responses, validation_loss.item())
         average.swap()
         epochs.append(epoch)
         say("Pass {}: loss {:.4f} in training, {:.4f} in validation".format(*epoch))
@@ -74,12 +75,6 @@ def fit(
         raise InvalidInputError("Training diverged. Try a lower learning_rate.")
     _assign(weights, best_weights)
     return epochs
-
-
-def _validation_loss(network: Network, batches: Batches) -> float:
-    data = batches.data
-    logits = batches.logits(network, np.flatnonzero(data.student_fold == 0))[~data.training]
-    return binary_cross_entropy_with_logits(logits, torch.tensor(data.score[~data.training])).item()
 
 
 class _Average:

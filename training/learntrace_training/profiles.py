@@ -88,4 +88,4 @@ def company_vectors(data: Dataset, width: int, seed: int) -> Floats:
 
 
 def _centred(values: Doubles) -> Doubles:
-    return values - values.mean()
+    return values - float(values.mean())

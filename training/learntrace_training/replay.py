@@ -39,7 +39,7 @@ def fit_dynamics(data: Dataset, facts: Facts) -> Dynamics:
     lengths = np.minimum(data.lengths[students], FIT_ANSWERS)
     plan = list(_plan(data, facts, data.fold, students, lengths))
     # Numbering the slots anew keeps the table that each wave copies small.
-    used = torch.cat([wave.slots.flatten() for wave in plan]).unique()
+    used = torch.unique(torch.cat([wave.slots.flatten() for wave in plan]))
     plan = [wave._replace(slots=torch.searchsorted(used, wave.slots)) for wave in plan]
     scores = torch.cat([wave.outcome[0].flatten() for wave in plan])
     shift = torch.zeros(len(Dynamics._fields), requires_grad=True)

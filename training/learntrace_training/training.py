@@ -82,7 +82,7 @@ def train(
     batches = Batches(obscured, clues, chosen.span, device)
     epochs = fit(network, batches, chosen, say)
 
-    logits = batches.logits(network, np.flatnonzero(data.student_fold == 0))
+    logits, scores = batches.validation(network)
     extras = {"question_counts.npy": _question_counts(data), **network.extras()}
     bundle = export(
         tracker,
@@ -94,7 +94,7 @@ def train(
         skills=catalog.skills,
         question_skills=catalog.question_skills,
         trained_until=history["occurred_at"].max() if network_type.knows_ids else None,
-        metrics=_metrics(data.score[~data.training], logits[~data.training].sigmoid().numpy()),
+        metrics=_metrics(scores.numpy(), logits.sigmoid().numpy()),
         training={
             "responses": len(history),
             "students": students,

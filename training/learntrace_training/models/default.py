@@ -30,12 +30,12 @@ class DefaultSettings(Settings, frozen=True):
     head: Width = 64
     company_width: Width = 96
     dropout: Share = 0.3
-    ddrop: Share = 0.3
     without: Ingredient | None = Field(default=None, description="Left out, to see what it adds.")
     optimiser: Optimiser = "muon"
     learning_rate: float = Field(default=4e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.5, ge=0)
     id_dropout: Share = 0.2
+    span: int = Field(default=200, ge=1)
     patience: int = Field(default=2, ge=1)
 
 
@@ -88,7 +88,7 @@ class Default(Network):
         self.of_skill = nn.Parameter(0.1 * torch.randn(data.skill_count, joint))
         self.of_company = nn.Linear(self.company.shape[1], joint, bias=False)
         self.of_clues = nn.Linear(len(used), joint)
-        self.dropout = Dropout(settings.ddrop)
+        self.dropout = Dropout(settings.dropout)
         self.members = [Member(len(used), settings) for _ in self.widths]
         self.registered = nn.ModuleList(self.members)
         self.state_widths = [member.cell.state_width for member in self.members]

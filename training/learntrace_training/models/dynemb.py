@@ -8,9 +8,19 @@ from torch import Tensor, nn
 
 from learntrace.errors import InvalidInputError
 from learntrace_training.cells import CellName, make_cell
-from learntrace_training.factorisation import choose_penalty, factorise, random_start, skill_start
+from learntrace_training.factorisation import (
+    PENALTIES,
+    choose_penalty,
+    factorise,
+    random_start,
+    skill_start,
+)
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.settings import Optimiser, Settings, Share
+
+# A rarer question's factors mostly echo its few training answers, and Concat would learn to read
+# those back. Such a question enters Concat by its skills and text alone.
+TRUSTED_RESPONSES = 40
 
 
 class DynEmbSettings(Settings, frozen=True):
@@ -37,6 +47,7 @@ class DynEmb(Network):
     settings_type = DynEmbSettings
     reads_texts = True
     texts: Tensor
+    trust: Tensor
 
     def __init__(self, context: Context, settings: DynEmbSettings) -> None:
         super().__init__(context, settings)
@@ -48,7 +59,12 @@ class DynEmb(Network):
         if self.concat:
             rows = ["", *data.catalog.questions]
             fields = torch.from_numpy(texts.vectors(rows)) if texts else torch.empty(len(rows), 0)
-            self.register_buffer("texts", fields)
+            self.texts = nn.Buffer(fields)
+            counts = torch.from_numpy(data.steps.question[data.training]).bincount(
+                minlength=len(rows)
+            )
+            trusted = (counts >= TRUSTED_RESPONSES) | (settings.vectors != "frozen")
+            self.trust = nn.Buffer(trusted.float()[:, None])
             # One linear layer over all the fields, in two parts: a one-hot code picks a row.
             self.of_question = nn.Linear(width + 1 + fields.shape[1], width)
             self.of_skill = nn.Parameter(0.3 * torch.randn(data.skill_count, width))
@@ -61,7 +77,7 @@ class DynEmb(Network):
         if not self.concat:
             return rows
         # The bias is a field too, so that StudentDyn can tell a hard question from an easy one.
-        fields = torch.cat([rows, self.texts[ids]], -1)
+        fields = torch.cat([rows * self.trust[ids], self.texts[ids]], -1)
         return torch.cat([self.of_question(fields), rows[..., -1:]], -1)
 
     def skill_table(self) -> Tensor | None:
@@ -91,7 +107,11 @@ def _question_emb(context: Context, settings: DynEmbSettings) -> Tensor:
         return random_start(data, settings.width + 1)
     start = (skill_start if concat else random_start)(data, settings.width - 1)
     l1 = settings.l1 if concat else 0.0
-    penalty = settings.penalty or choose_penalty(data, data.training, start, l1, context.say)
+    # Weaker penalties suit the factorisation, but move into the vectors what the biases should hold.
+    choices = PENALTIES[:4] if concat else PENALTIES
+    penalty = settings.penalty or choose_penalty(
+        data, data.training, start, l1, context.say, choices
+    )
     vectors, bias, _, _ = factorise(data, data.training, start, penalty, l1)
     if not concat:
         # The penalty sets their scale, but the cell's outputs, which they meet, have a fixed range.
