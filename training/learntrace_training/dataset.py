@@ -91,6 +91,11 @@ class Dataset:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     @cached_property
+    def position(self) -> Ints:
+        """[N] how many of the student's responses come before it."""
+        return np.arange(len(self.student)) - self.starts[self.student]
+
+    @cached_property
     def fold(self) -> Ints:
         return self.student_fold[self.student]
 
@@ -110,6 +115,12 @@ class Dataset:
         mask = (self.steps.slots > 0).astype(np.float32)
         shares: Floats = mask / mask.sum(1, keepdims=True)
         return shares
+
+    def common_questions(self, least_responses: int, most: int) -> Ints:
+        """The rows of the most answered questions."""
+        counts = np.bincount(self.steps.question, minlength=self.question_count)
+        rows = np.argsort(-counts, kind="stable")[:most]
+        return np.sort(rows[counts[rows] >= least_responses])
 
     def obscured(self, share: float, random: np.random.Generator) -> Self:
         """Hides ids and times in some runs of training responses, as serving may have to."""

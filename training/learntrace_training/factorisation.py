@@ -41,9 +41,8 @@ def choose_penalty(
     choices: Sequence[float] = PENALTIES,
 ) -> float:
     """The lambda whose factorisation best predicts each student's last tenth from the rest."""
-    position = np.arange(len(rows)) - data.starts[data.student]
-    held_out = rows & (position >= np.floor((1 - HELD_OUT) * data.lengths[data.student]))
-    held_out &= position > 0
+    known = np.floor((1 - HELD_OUT) * data.lengths).clip(min=1)
+    held_out = rows & (data.position >= known[data.student])
     student, question, score = _columns(data, held_out)
     best_loss, best = np.inf, choices[0]
     for penalty in choices:

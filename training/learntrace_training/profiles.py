@@ -10,12 +10,16 @@ from learntrace.model.bundle import Floats
 from learntrace_training.dataset import FOLDS, Dataset
 from learntrace_training.difficulty import QUESTION_VARIANCE, Doubles, Facts
 
+# A refined ease; a count; slopes on ability, form and the previous score; the mean ability,
+# previous score, tries, position and neighbours' ease that it is met with; the time that it takes.
 PROFILE_WIDTH = 11
 SHORTEST_BREAK_S = 600.0
 # Responses that a mean is shrunk by, and the precision of the prior on a slope.
 SHRINKAGE, SLOPE_PRECISION = 1.0, 4.0
-NEIGHBOURS = 8
-LEAST_STUDENTS = 3
+# Questions within one run of so many answers count as met together.
+SITTING = 16
+# The cap keeps the bundle of a huge bank small.
+COMPANY_RESPONSES, MOST_COMPANY_VECTORS = 3, 50_000
 
 
 def log_time_spent(
@@ -30,8 +34,7 @@ def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
     """`tracked` is [N, 4] before each response: the logit less the question's own ease, ability,
     form, and tries on its skills."""
     base, ability, form, tries = tracked.T.astype(np.float64)
-    question, score = data.steps.question, data.score
-    position = np.arange(len(score)) - data.starts[data.student]
+    question, score, position = data.steps.question, data.score, data.position
     previous = np.where(position > 0, np.roll(score, 1) - score.mean(), 0)
     setting = [ability, previous, _centred(np.log1p(tries)), _centred(np.log1p(position))]
     before = np.where(position > 0, np.roll(question, 1), 0)
@@ -73,11 +76,10 @@ def company_vectors(data: Dataset, width: int, seed: int) -> Floats:
     They factorise who met what, and when. No score goes in, so they cannot leak one.
     """
     question = data.steps.question
-    position = np.arange(len(question)) - data.starts[data.student]
-    sitting = np.cumsum(position % (2 * NEIGHBOURS) == 0) - 1
+    sitting = np.cumsum(data.position % SITTING == 0) - 1
     met = sparse.csr_array((np.ones(len(question), np.float32), (question, sitting)))
     count = met.sum(1)
-    kept = np.flatnonzero(count >= LEAST_STUDENTS)
+    kept = data.common_questions(COMPANY_RESPONSES, MOST_COMPANY_VECTORS)
     vectors = np.zeros((data.question_count, width), np.float32)
     if len(kept):
         scaled = sparse.diags_array(count[kept] ** -0.25) @ met[kept]

@@ -6,7 +6,6 @@ Each corrects the tracker's logit. docs/default-model.md says what each ingredie
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -36,7 +35,6 @@ class DefaultSettings(Settings, frozen=True):
     weight_decay: float = Field(default=0.5, ge=0)
     id_dropout: Share = 0.2
     span: int = Field(default=200, ge=1)
-    patience: int = Field(default=2, ge=1)
 
 
 class Member(nn.Module):
@@ -137,10 +135,8 @@ class Default(Network):
 
 def _own_rows(data: Dataset) -> Tensor:
     """For each question its row among the trained vectors, or 0."""
-    counts = np.bincount(data.steps.question, minlength=data.question_count)
-    common = np.argsort(-counts, kind="stable")[:MOST_OWN_VECTORS]
-    common = common[counts[common] >= OWN_VECTOR_RESPONSES]
-    rows = torch.zeros(len(counts), dtype=torch.int64)
+    common = data.common_questions(OWN_VECTOR_RESPONSES, MOST_OWN_VECTORS)
+    rows = torch.zeros(data.question_count, dtype=torch.int64)
     rows[common] = torch.arange(1, len(common) + 1)
     return rows
 

@@ -107,7 +107,7 @@ def _question_emb(context: Context, settings: DynEmbSettings) -> Tensor:
         return random_start(data, settings.width + 1)
     start = (skill_start if concat else random_start)(data, settings.width - 1)
     l1 = settings.l1 if concat else 0.0
-    # Weaker penalties suit the factorisation, but move into the vectors what the biases should hold.
+    # Weaker penalties suit the factorisation, but the vectors then take the biases' part.
     choices = PENALTIES[:4] if concat else PENALTIES
     penalty = settings.penalty or choose_penalty(
         data, data.training, start, l1, context.say, choices
