@@ -42,6 +42,17 @@ def test_an_event_survives_the_wire(text, score):
     assert events.decode(events.encode(event)) == event
 
 
+def test_batches_in_every_codec_are_applied(on_kafka):
+    codecs = ["gzip", "lz4", "snappy", "zstd"]
+    for codec in codecs:
+        with learntrace.connect(kafka_options={"compression_type": codec}) as sdk:
+            receipt = sdk.record_response("ada", "q", correct=True, context={"long": "a" * 2000})
+        assert receipt.via == "kafka"
+    drain()
+    with learntrace.connect() as sdk:
+        assert sdk.mastery("ada")[learntrace.OVERALL].attempts == len(codecs)
+
+
 def test_an_event_from_kafkas_own_java_producer_is_applied(on_kafka):
     line = documented_events()[0]
     producer = Kafka.java(
