@@ -1,0 +1,96 @@
+"""Whether cost grows with a student's history, or with the number of students."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from statistics import median
+
+import psycopg
+
+import learntrace
+from benchmarks.speed import drain, loads
+from benchmarks.speed.bench import install, require_rows, timed
+from benchmarks.speed.calls import call_of
+from learntrace.store import tables
+from learntrace.tracer import Tracer
+
+SAMPLES, EVENTS, ANSWERS_STORED = 300, 100_000, 3
+
+
+def long_history(bench):
+    events = loads.simulated(1, 10_000 + SAMPLES)
+
+    def compare(name, sdk):
+        sdk.record_events(events[:9999])
+        pairs = []
+        for number, event in enumerate(events[9999:]):
+            novice = f"novice-{number}"
+            sdk.record_events([replace(early, student_id=novice) for early in events[:9]])
+            tenth = call_of(event) | {"student_id": novice}
+            pairs.append([timed(sdk.record_response, **call) for call in (call_of(event), tenth)])
+        late, early = (1e6 * median(times) for times in zip(*pairs, strict=True))
+        bench.compare(f"the 10,000th answer, {name}", late, "the 10th", early, "us", "<= 1.2")
+
+    with tempfile.TemporaryDirectory() as folder, bench.database(loads.bundle()) as url:
+        path = install(Path(folder, "bench.db"), loads.bundle())
+        for name, database in (("SQLite", path), ("PostgreSQL", url)):
+            with learntrace.connect(database, kafka="") as sdk:
+                compare(name, sdk)
+
+
+def many_students(bench):
+    """The same number of events, each for a stored student picked at random."""
+    events = loads.simulated(2000, bench.size(EVENTS))
+    first, rest = events[:ANSWERS_STORED], events[ANSWERS_STORED:]
+
+    def measure(students):
+        random = Random(students)
+        with bench.database(loads.bundle()) as url:
+            with Tracer.open(url) as tracer:
+                tracer.apply([replace(event, student_id="template") for event in first])
+            _copy_template(url, students)
+            figures = []
+            for round_ in range(bench.repeats):
+                shift = round_ * (events[-1].recorded_at - events[0].recorded_at)
+                backlog = [
+                    replace(
+                        event,
+                        student_id=f"student-{random.randint(1, students)}",
+                        event_id=random.randbytes(16).hex(),
+                        occurred_at=event.occurred_at + shift,
+                        recorded_at=event.recorded_at + shift,
+                    )
+                    for event in rest
+                ]
+                figures.append(drain.drain(bench.topic(backlog), url, len(rest)))
+            require_rows(url, (students + 1) * ANSWERS_STORED + bench.repeats * len(rest))
+            _report_storage(bench, url, students)
+        return [median(column) for column in zip(*figures, strict=True)]
+
+    few, many = bench.size(100_000), bench.size(1_000_000)
+    (few_rate, few_memory), (rate, memory) = measure(few), measure(many)
+    work, beside = f"{many:,} students stored", f"{few:,}"
+    bench.compare(work, rate, beside, few_rate, "events/s", ">= 0.7")
+    bench.compare(f"{work}, worker memory", memory, beside, few_memory, "MB", "1")
+
+
+def _copy_template(url, students):
+    with psycopg.connect(url, autocommit=True) as connection:
+        for table in (tables.responses, tables.student_states, tables.mastery):
+            columns = ["id" if name == "student_id" else name for name in table.c.keys()]  # noqa: SIM118
+            connection.execute(
+                f"INSERT INTO {table.name} SELECT {', '.join(columns)} FROM {table.name}, "
+                f"(SELECT 'student-' || generate_series(1, {students}) AS id) AS ids "
+                'ORDER BY id COLLATE "C"'
+            )
+        connection.execute("VACUUM ANALYZE")
+        connection.execute("CHECKPOINT")
+
+
+def _report_storage(bench, url, students):
+    with psycopg.connect(url) as connection:
+        for table in (tables.responses, tables.student_states, tables.mastery):
+            query = f"SELECT pg_total_relation_size('{table.name}') / count(*) FROM {table.name}"
+            (size,) = connection.execute(query).fetchone()
+            bench.report(f"{table.name} with its index, {students:,} students", size, "bytes/row")

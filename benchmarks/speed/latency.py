@@ -1,0 +1,75 @@
+"""From the call of `record_response` until another connection sees the row."""
+
+import multiprocessing
+import time
+from contextlib import closing
+
+import numpy as np
+import psycopg
+
+import learntrace
+from benchmarks.speed import drain, loads
+from benchmarks.speed.bench import batches, consumer
+from learntrace.transport.publisher import Publisher
+
+STUDENTS, SECONDS, PROBE_EVERY_S, SENDS_A_SECOND = 20_000, 12, 0.03, 50
+SEEN = """
+    SELECT event_id FROM learntrace_responses
+    WHERE tenant = 'default' AND student_id = ANY(%s)
+"""
+
+
+def probe(settings, url, name):
+    """Probes are sent on a schedule, whether or not earlier ones have shown. Milliseconds."""
+    sent, waits = {}, []
+    with (
+        learntrace.connect(url, kafka=settings.kafka, topic=settings.topic) as sdk,
+        psycopg.connect(url, autocommit=True) as watcher,
+    ):
+        watcher.execute("SET enable_seqscan = off")
+        sdk.record_response("warm-up", "question-1", correct=True, wait=True)
+        start, number = time.perf_counter(), 0
+        while (now := time.perf_counter()) < start + SECONDS or sent:
+            if number * PROBE_EVERY_S < min(now - start, SECONDS):
+                id_ = f"{name}-{(number := number + 1)}"
+                sent[id_] = now
+                if (
+                    sdk.record_response(id_, "question-1", correct=True, event_id=id_).via
+                    != "kafka"
+                ):
+                    raise RuntimeError("a probe fell back to SQL")
+            time.sleep(0.002)
+            for (id_,) in watcher.execute(SEEN, [list(sent)]) if sent else ():
+                waits.append(1000 * (time.perf_counter() - sent.pop(id_)))
+    return waits
+
+
+def send_steadily(settings, rate, started):
+    events = loads.simulated(STUDENTS, round(rate * (SECONDS + 3)))
+    with closing(Publisher(settings)) as publisher:
+        start = time.perf_counter()
+        for number, some in enumerate(batches(events, round(rate / SENDS_A_SECOND))):
+            time.sleep(max(0, start + number / SENDS_A_SECOND - time.perf_counter()))
+            publisher.publish(some)
+            if number == 2 * SENDS_A_SECOND:
+                started.set()
+        return len(events) / (time.perf_counter() - start)
+
+
+def run(bench):
+    events, bundle = loads.simulated(STUDENTS, bench.size(drain.EVENTS)), loads.bundle()
+    full_rate = drain.ours(bench, bench.topic(events), bundle, len(events))
+    settings, spawn = bench.topic(), multiprocessing.get_context("spawn")
+    with bench.database(bundle) as url, consumer(settings, url):
+        idle = probe(settings, url, "idle")
+        with spawn.Manager() as manager, spawn.Pool(1) as pool:
+            started = manager.Event()
+            sending = pool.apply_async(send_steadily, (settings, full_rate / 2, started))
+            started.wait()
+            loaded = probe(settings, url, "loaded")
+            achieved = sending.get()
+    bench.report("record to visible, idle, p50", np.percentile(idle, 50), "ms", "<= 20")
+    bench.report("record to visible, idle, p99", np.percentile(idle, 99), "ms")
+    bench.compare("the load", achieved, "full load", full_rate, "events/s", "0.5")
+    bench.report("record to visible, loaded, p50", np.percentile(loaded, 50), "ms")
+    bench.report("record to visible, loaded, p99", np.percentile(loaded, 99), "ms", "<= 250")
