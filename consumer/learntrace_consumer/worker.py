@@ -65,11 +65,6 @@ class Worker:
                         raise ConfigurationError(
                             f"Kafka refused this worker ({error!r}). Check its options and rights."
                         ) from None
-                    except errors.UnsupportedCodecError as error:
-                        raise ConfigurationError(
-                            f"The topic has messages that this worker cannot unpack ({error}). "
-                            "Install kafka-python's `lz4`, `snappy` or `zstd` extra."
-                        ) from None
                     except (errors.KafkaError, OSError, UnavailableError) as error:
                         self._wait_out(error, until_idle)
         finally:

@@ -6,6 +6,7 @@ worked out here, from the ledgers, and the tables are read with plain SQL.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import msgspec
 import numpy as np
@@ -159,10 +160,8 @@ def _run(student, logged):
 
 
 def _seconds(time):
-    """SQLite gives its times as text, in UTC."""
-    if isinstance(time, str):
-        return np.datetime64(time, "us").astype(int).item() / 1e6
-    return time.timestamp()
+    """SQLite gives its times as text."""
+    return (datetime.fromisoformat(time) if isinstance(time, str) else time).timestamp()
 
 
 def _attempts(state):

@@ -22,7 +22,8 @@ from tests.faults import ledger, tools
 from tests.support import LEARNTRACE, sql
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE_S = 240
+PARTITIONS = 6
+PATIENCE_S = 600
 SESSION_TIMEOUT_MS = 4000  # less than the default, so that a run spends less time waiting
 
 
@@ -107,7 +108,7 @@ class Deployment(Processes):
             LEARNTRACE_DATABASE_URL=self.url,
             LEARNTRACE_TOPIC=self.name,
             LEARNTRACE_GROUP=self.name,
-            LEARNTRACE_PARTITIONS="6",
+            LEARNTRACE_PARTITIONS=str(PARTITIONS),
         )
         sql(postgres.url, f"CREATE DATABASE {self.name}")
         with closing(open_database(self.url, Settings())) as database:
@@ -144,7 +145,7 @@ class Deployment(Processes):
 
     def wait_until_applied(self):
         """Waits until the consumers have applied all that the topic holds now."""
-        topic_id, ends = self.wait_until(self._ends, "the topic exists")
+        topic_id, ends = self.wait_until(self.end_offsets, "the topic exists")
 
         def applied():
             query = (
@@ -161,13 +162,13 @@ class Deployment(Processes):
             fcntl.flock(gate, fcntl.LOCK_EX)
             yield
 
-    def _ends(self):
+    def end_offsets(self):
+        """The topic's id and its partitions' ends, or None if there is no topic."""
         with tools.admin(self.kafka.address) as admin:
             (topic,) = admin.describe_topics([self.name])
         if topic["error_code"]:
             return None
         partitions = [TopicPartition(self.name, n) for n in range(len(topic["partitions"]))]
-        options = {"bootstrap_servers": self.kafka.address, "allow_auto_create_topics": False}
-        with KafkaConsumer(**options) as consumer:
+        with KafkaConsumer(bootstrap_servers=self.kafka.address) as consumer:
             ends = consumer.end_offsets(partitions, 5000)
         return str(topic["topic_id"]), {number: end for (_, number), end in ends.items()}

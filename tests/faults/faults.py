@@ -6,6 +6,7 @@ import time
 
 from learntrace.tracer import Tracer
 from tests.faults import tools
+from tests.faults.deployment import PARTITIONS
 from tests.faults.workload import TENANTS, other_bundle
 from tests.support import sql
 
@@ -119,6 +120,8 @@ def topic_deleted_and_created_again(site, rng):
         with tools.admin(site.kafka.address) as admin:
             admin.delete_topics([site.name])
             site.wait_until(lambda: site.name in admin.list_topics(), "the topic is created")
+    topic = site.wait_until(site.end_offsets, "the topic exists")
+    assert len(topic[1]) == PARTITIONS, "a client had the broker create it, with its own defaults"
 
 
 def database_restored_from_an_older_dump(site, rng):

@@ -7,11 +7,11 @@ from kafka import TopicPartition
 import learntrace
 from learntrace_consumer.topic import ensure_topic
 from tests.faults import tools
-from tests.support import cli, count, differences, drain, eventually, sql, worker_thread
+from tests.support import count, differences, drain, eventually, sql, worker_thread
 
 
 def status(*arguments):
-    return json.loads(cli("status", "--json", *arguments).stdout)
+    return json.loads(tools.command("status", "--json", *arguments))
 
 
 def send(settings, *event_ids):
@@ -67,9 +67,7 @@ def test_a_partition_that_ends_before_our_position_is_read_again(on_kafka, postg
     assert "partition 0 has been cut back" in alarms(caplog)[0]
 
 
-def test_a_restore_regains_what_kafka_has_but_not_fallback_writes(
-    on_kafka, postgres_url, tmp_path, caplog
-):
+def test_a_restore_regains_what_kafka_has_but_not_fallback_writes(on_kafka, postgres_url, tmp_path):
     with worker_thread(), learntrace.connect() as sdk, learntrace.connect(kafka="") as direct:
         sdk.record_response("leaver", "q", correct=True, event_id="erased", wait=True)
         tools.dump(postgres_url, tmp_path / "dump")
@@ -80,5 +78,16 @@ def test_a_restore_regains_what_kafka_has_but_not_fallback_writes(
         tools.restore(postgres_url, tmp_path / "dump")
         eventually(lambda: logged(postgres_url) == {"through kafka"})
     assert count(postgres_url, "student_states") == 1
+    assert differences(postgres_url) == []
+
+
+def test_an_idle_worker_notices_a_restore_that_broke_no_connection(on_kafka, postgres_url, caplog):
+    send(on_kafka, "a", "b")
+    with worker_thread():
+        eventually(lambda: logged(postgres_url) == {"a", "b"})
+        sql(postgres_url, "DELETE FROM learntrace_student_states")
+        sql(postgres_url, "DELETE FROM learntrace_responses")
+        sql(postgres_url, "UPDATE learntrace_positions SET next_offset = 0")
+        eventually(lambda: logged(postgres_url) == {"a", "b"})
     assert differences(postgres_url) == []
     assert "The database is behind this worker" in caplog.text

@@ -6,9 +6,18 @@ from contextlib import closing, contextmanager
 
 from kafka import KafkaAdminClient, KafkaProducer
 from sqlalchemy import make_url
+from typer.testing import CliRunner
 
+from learntrace_cli.main import app
 from scripts.servers import Postgres
 from tests.support import sql
+
+
+def command(*arguments, status=0):
+    """Runs `learntrace` in this process, which saves its start-up, and returns what it printed."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.stdout
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import learntrace
 from learntrace.store import tables
 from tests.faults import tools
-from tests.support import cli, count, differences, drain, sql
+from tests.support import count, differences, drain, sql
 
 NAME = "ada-lovelace"
 
@@ -64,9 +64,9 @@ def test_importing_an_erased_student_again_brings_nothing_back(tmp_path, sqlite_
     timed, untimed = tmp_path / "timed.csv", tmp_path / "untimed.csv"
     timed.write_text(f"student_id,question_id,correct,timestamp\n{NAME},q,1,2024-01-01T00:00:00Z\n")
     untimed.write_text(f"student_id,question_id,correct\n{NAME},q,1\nbob,q,0\n")
-    cli("erase-student", NAME, "--database", sqlite_url)
+    tools.command("erase-student", NAME, "--database", sqlite_url)
     for path in (timed, untimed):
-        cli("import", path, "--database", sqlite_url)
+        tools.command("import", path, "--database", sqlite_url)
     assert count(sqlite_url, "responses") == 1
     assert NAME not in everything(sqlite_url)
 
@@ -82,9 +82,9 @@ def test_tenants_are_apart_unless_a_command_spans_them(sqlite_url):
         south.erase_student(NAME)
         assert north.mastery(NAME)["sums"].attempts == 3
     everywhere = [NAME, "--all-tenants", "--database", sqlite_url]
-    held = json.loads(cli("export-student", *everywhere).stdout)
+    held = json.loads(tools.command("export-student", *everywhere))
     assert {row["tenant"] for row in held["responses"]} == {"north", "west"}
-    cli("erase-student", *everywhere)
+    tools.command("erase-student", *everywhere)
     assert NAME not in everything(sqlite_url)
 
 

@@ -7,7 +7,7 @@ import learntrace
 from learntrace.store import rejects
 from learntrace.tracer import Tracer
 from tests.faults import tools
-from tests.support import cli, count, differences, drain, eventually, sql, worker_thread
+from tests.support import count, differences, drain, eventually, sql, worker_thread
 
 ODD_BUT_GOOD = [
     {"context": {"nul": "\0", "big": 10**400}},
@@ -27,13 +27,13 @@ def test_bad_messages_are_set_aside_and_their_neighbours_applied(on_kafka, postg
     drain()
     assert count(postgres_url, "responses") == len(tools.BAD_MESSAGES) + len(ODD_BUT_GOOD)
     assert differences(postgres_url) == []
-    listed = json.loads(cli("rejects", "list", "--json").stdout)["rejects"]
+    listed = json.loads(tools.command("rejects", "list", "--json"))["rejects"]
     reasons = dict(zip(tools.BAD_MESSAGES, (row["reason"] for row in listed), strict=True))
     assert "over the limit" in reasons["too large"]
     assert "version" in reasons["a newer version"]
     assert listed[0]["message"] == "<answer/>"
-    assert "Raise --limit" in cli("rejects", "list", "--limit", 2).stdout
-    cli("rejects", "discard", "--yes")
+    assert "Raise --limit" in tools.command("rejects", "list", "--limit", 2)
+    tools.command("rejects", "discard", "--yes")
     assert count(postgres_url, "rejects") == 0
 
 
@@ -68,7 +68,7 @@ def test_retry_applies_what_an_older_release_rejected_and_keeps_the_rest(databas
     ]
     with Tracer.open(database_url) as tracer:
         tracer.write(lambda transaction: rejects.save(transaction, kept))
-    assert "Applied 1; 1 still" in cli("rejects", "retry", "--database", database_url).stdout
+    assert "Applied 1; 1 still" in tools.command("rejects", "retry", "--database", database_url)
     assert count(database_url, "rejects") == 1
     with learntrace.connect(database_url) as sdk:
         assert sdk.mastery("ada")["overall"].attempts == 1

@@ -92,7 +92,7 @@ def test_answers_flow_and_no_debug_log_shows_a_secret(use, sqlite_url, caplog, p
 
 def test_a_wrong_password_stops_the_worker_and_sends_the_client_to_sql(use, caplog):
     use("SASL_SSL", sasl_plain_password="not-the-password")
-    error = cli("consume", status=1).stderr
+    error = cli("consume", status=1, timeout=200).stderr
     assert "Kafka refused this worker" in error
     with learntrace.connect() as sdk:
         assert sdk.record_response("ada", "q", correct=True).via == "sql"

@@ -5,8 +5,9 @@ import pytest
 import learntrace
 from learntrace import upkeep
 from learntrace.tracer import Tracer
+from tests.faults import tools
 from tests.faults.workload import other_bundle
-from tests.support import cli, differences, sql
+from tests.support import differences, sql
 
 STATES, MASTERY = "learntrace_student_states", "learntrace_mastery"
 ADA = "WHERE student_id = 'ada'"
@@ -35,7 +36,9 @@ def fill(url, students=("ada", "bob")):
 
 
 def verify(url, *arguments, status=0):
-    return json.loads(cli("verify", "--json", "--database", url, *arguments, status=status).stdout)
+    return json.loads(
+        tools.command("verify", "--json", "--database", url, *arguments, status=status)
+    )
 
 
 def test_each_kind_of_damage_is_found_and_repaired(database_url):
@@ -66,7 +69,7 @@ def test_stale_states_are_counted_until_they_are_refolded(sqlite_url):
     with Tracer.open(sqlite_url) as tracer:
         tracer.models.activate("default", other_bundle(0))
     assert verify(sqlite_url)["stale"] == 2
-    assert "Refolded 2" in cli("refold", "--database", sqlite_url).stdout
+    assert "Refolded 2" in tools.command("refold", "--database", sqlite_url)
     assert verify(sqlite_url) == {"students": 2, "stale": 0, "differences": [], "repaired": False}
 
 

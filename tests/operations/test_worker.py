@@ -40,7 +40,7 @@ def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres
 
     messages = [tools.message(), tools.message(), tools.message(score=0), b"junk"]
     tools.produce(on_kafka.kafka, on_kafka.topic, messages, partition=0)
-    before = json.loads(cli("status", "--json").stdout)
+    before = json.loads(tools.command("status", "--json"))
     assert (before["lag"], before["newest_event_age_s"], before["problems"]) == (4, None, [])
     with consumer("--metrics-port", port) as process:
         eventually(lambda: get("/readyz").is_success)
@@ -66,7 +66,7 @@ def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres
             eventually(mirrored)
         process.terminate()
         assert process.wait(120) == 0
-    after = json.loads(cli("status", "--json").stdout)
+    after = json.loads(tools.command("status", "--json"))
     assert (after["lag"], after["rejects"], after["schema"]) == (0, 1, before["schema"])
     assert after["newest_event_age_s"] > 0
 
@@ -74,9 +74,18 @@ def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres
 def test_embedded_status_gives_the_age_of_the_newest_answer(sqlite_url):
     with learntrace.connect(sqlite_url) as sdk:
         sdk.record_response("ada", "q", correct=True)
-    found = json.loads(cli("status", "--json", "--database", sqlite_url).stdout)
+    found = json.loads(tools.command("status", "--json", "--database", sqlite_url))
     assert found["newest_event_age_s"] is not None
     assert found["model"].startswith("starter")
+
+
+def test_clients_and_status_never_make_the_broker_create_the_topic(on_kafka, monkeypatch):
+    monkeypatch.setenv("LEARNTRACE_TOPIC", name := f"{on_kafka.topic}-missing")
+    with learntrace.connect(kafka_timeout_s=3) as sdk:
+        assert sdk.record_response("ada", "q", correct=True).via == "sql"
+    assert "The topic does not exist" in tools.command("status")
+    with tools.admin(on_kafka.kafka) as admin:
+        assert name not in admin.list_topics()
 
 
 def test_a_compacted_topic_is_refused(on_kafka, monkeypatch):

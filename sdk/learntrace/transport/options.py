@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from learntrace.errors import ConfigurationError
 from learntrace.settings import Settings
@@ -55,7 +56,6 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
     options = {
         "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
         "client_id": "learntrace",
-        "allow_auto_create_topics": False,
         "metrics_enabled": False,
         "reconnect_backoff_max_ms": 1000,
         **ours,
@@ -66,19 +66,40 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
 
 
 def open_client(kind: Any, options: Mapping[str, Any]) -> Any:
-    """A constructor that finds no broker leaves its thread and sockets, so we close them."""
-    networks = []
+    """Calls one of kafka-python's constructors, and makes up for how they fail.
+
+    They leave their thread and sockets behind, and give a wrong password as a timeout.
+    """
+    networks: list[Any] = []
+    causes: list[Exception] = []
 
     def open_network(**config: Any) -> Any:
-        networks.append(kind.DEFAULT_CONFIG["kafka_client"](**config))
-        return networks[-1]
+        network = kind.DEFAULT_CONFIG["kafka_client"](**config)
+        # kafka-python 3.0 takes this option, but does not pass it on.
+        network.cluster.config["allow_auto_create_topics"] = False
+        get_connection = network._manager.get_connection
+
+        def get_watched_connection(*arguments: Any, **named: Any) -> Any:
+            connection = get_connection(*arguments, **named)
+            connection.init_future.add_errback(causes.append)
+            return connection
+
+        network._manager.get_connection = get_watched_connection
+        networks.append(network)
+        return network
 
     try:
         return kind(**{"kafka_client": open_network, **options})
-    except BaseException:
+    except BaseException as error:
+        telling = [cause for cause in causes if isinstance(cause, KafkaError)]
         for network in networks:
             network.close()
+        if telling and isinstance(error, KafkaTimeoutError):
+            raise telling[0] from None
         raise
+    finally:
+        for network in networks:
+            del network._manager.get_connection
 
 
 def _check_security(given: Mapping[str, Any]) -> None:
