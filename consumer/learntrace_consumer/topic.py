@@ -16,7 +16,8 @@ from kafka.errors import (
 
 from learntrace.errors import ConfigurationError
 from learntrace.settings import Settings
-from learntrace.transport.options import open_client, options_for
+from learntrace.transport.clients import open_client
+from learntrace.transport.options import options_for
 
 logger = logging.getLogger("learntrace.consumer")
 

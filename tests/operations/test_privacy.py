@@ -45,19 +45,19 @@ def test_export_has_every_row_and_erasure_leaves_none(database_url):
 def test_erased_students_leave_no_bytes_in_the_sqlite_files(tmp_path, sqlite_url):
     rng, students = random.Random(0), [f"pupil-{number:04}-x" for number in range(400)]
     with learntrace.connect(sqlite_url) as sdk:
+        # Rows that arrive out of order split pages, which leaves copies of them behind.
         for _ in range(60):
             sdk.record_responses(
-                learntrace.Response(student, f"q{skill}", correct=True, skills=[f"s{skill}"])
-                for student in rng.choices(students, k=100)
-                for skill in [rng.randrange(9)]
+                learntrace.Response(student, "q", correct=True, event_id=rng.getrandbits(128))
+                for student in rng.choices(students, k=200)
             )
-        for student in students[::4]:
+        for student in students[::2]:
             sdk.erase_student(student)
         files = list(tmp_path.glob("learntrace.db*"))
         content = b"".join(path.read_bytes() for path in files)
         assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
     assert students[1].encode() in content
-    assert [student for student in students[::4] if student.encode() in content] == []
+    assert [student for student in students[::2] if student.encode() in content] == []
 
 
 def test_importing_an_erased_student_again_brings_nothing_back(tmp_path, sqlite_url):

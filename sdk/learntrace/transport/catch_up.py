@@ -13,7 +13,8 @@ from learntrace.settings import Settings
 from learntrace.store import positions
 from learntrace.store.transaction import Mode
 from learntrace.tracer import Tracer
-from learntrace.transport.options import open_client, options_for, topic_id
+from learntrace.transport.clients import open_client
+from learntrace.transport.options import options_for, topic_id
 from learntrace.transport.unapplied import Partition, Unapplied
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError
 
 from learntrace.errors import ConfigurationError
 from learntrace.settings import Settings
@@ -19,6 +18,7 @@ _RESERVED = {
     "bootstrap_servers",
     "enable_auto_commit",
     "group_id",
+    "kafka_client",
     "key_deserializer",
     "key_serializer",
     "partitioner",
@@ -63,43 +63,6 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
         **{name: _Secret(given[name]) for name in _SECRETS if isinstance(given.get(name), str)},
     }
     return {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
-
-
-def open_client(kind: Any, options: Mapping[str, Any]) -> Any:
-    """Calls one of kafka-python's constructors, and makes up for how they fail.
-
-    They leave their thread and sockets behind, and give a wrong password as a timeout.
-    """
-    networks: list[Any] = []
-    causes: list[Exception] = []
-
-    def open_network(**config: Any) -> Any:
-        network = kind.DEFAULT_CONFIG["kafka_client"](**config)
-        # kafka-python 3.0 takes this option, but does not pass it on.
-        network.cluster.config["allow_auto_create_topics"] = False
-        get_connection = network._manager.get_connection
-
-        def get_watched_connection(*arguments: Any, **named: Any) -> Any:
-            connection = get_connection(*arguments, **named)
-            connection.init_future.add_errback(causes.append)
-            return connection
-
-        network._manager.get_connection = get_watched_connection
-        networks.append(network)
-        return network
-
-    try:
-        return kind(**{"kafka_client": open_network, **options})
-    except BaseException as error:
-        telling = [cause for cause in causes if isinstance(cause, KafkaError)]
-        for network in networks:
-            network.close()
-        if telling and isinstance(error, KafkaTimeoutError):
-            raise telling[0] from None
-        raise
-    finally:
-        for network in networks:
-            del network._manager.get_connection
 
 
 def _check_security(given: Mapping[str, Any]) -> None:

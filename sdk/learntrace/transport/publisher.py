@@ -14,7 +14,8 @@ from kafka.partitioner import Partitioner, murmur2
 from learntrace.events import Event, encode, message_key
 from learntrace.forks import ForkAware
 from learntrace.settings import Settings
-from learntrace.transport.options import open_client, options_for, topic_id
+from learntrace.transport.clients import open_client
+from learntrace.transport.options import options_for, topic_id
 
 logger = logging.getLogger("learntrace")
 
@@ -54,6 +55,8 @@ class _JavaPartitioner(Partitioner):  # type: ignore[misc]
 
 class Publisher(ForkAware):
     """Connects in the background, on first use and again after any failure."""
+
+    _producer: Any
 
     def __init__(self, settings: Settings) -> None:
         self._topic = settings.topic
@@ -120,7 +123,7 @@ class Publisher(ForkAware):
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._producer: Any = None
+        self._producer = None
         self._first_try_ends: float | None = None
         self._first_try_over = threading.Event()
         self._retry_s = FIRST_RETRY_S
