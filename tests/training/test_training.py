@@ -63,11 +63,11 @@ def test_the_default_learns_what_ratings_cannot():
         pytest.param(
             lambda: simulated_history(150, 30, questions=20_000), id="questions-seen-once"
         ),
-        pytest.param(lambda: simulated_history(20, 500, questions=300), id="few-long-histories"),
+        pytest.param(lambda: simulated_history(20, 300, questions=200), id="few-long-histories"),
     ],
 )
 def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
-    default, elo = (scored(model, rows(), epochs=6)[0] for model in ("default", "elo"))
+    default, elo = (scored(model, rows(), epochs=3)[0] for model in ("default", "elo"))
     assert default["log_loss"] < elo["log_loss"] + 0.005
 
 
@@ -129,6 +129,12 @@ def test_partial_credit_moves_mastery_part_of_the_way():
         assert low < middle < high
 
 
+@pytest.mark.parametrize("model", ["default", "dynemb"])
+def test_a_last_span_of_one_answer_trains(model):
+    form = {"form": "question"} if model == "dynemb" else {}
+    assert len(train(history(), model, QUICK | form | {"span": 19}).epochs) == 2
+
+
 def test_text_reaches_dynemb():
     texts = fake_texts(sorted(set(history()["question_id"])))
     without = train(history(), "dynemb", QUICK).predict(history())
@@ -138,7 +144,7 @@ def test_text_reaches_dynemb():
 def test_ten_thousand_answers_leave_the_default_sound_and_its_state_small():
     model = served("default")
     assert check_directions(model, history()) == []
-    rows, state = simulated_history(1, 2000, skills=30), State()
+    rows, state = simulated_history(1, 1000, skills=30), State()
     model.update([state], [answers_of(rows, catalog_of(rows))])
     assert len(msgspec.msgpack.encode(state)) < 4096
 

@@ -51,13 +51,16 @@ def fit(
             network, learners, size, settings.id_dropout, [settings.seed, number]
         ):
             loss = binary_cross_entropy_with_logits(logits, scores) * len(scores)
+            total += loss.detach()
+            # A span of one answer may be predicted from the carried state and frozen vectors alone.
+            if not loss.requires_grad:
+                continue
             network.zero_grad()
             torch.autograd.backward(loss / size)
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
             adam.step()
             muon.step()
             average.add()
-            total += loss.detach()
 
         average.swap()
         validation_loss = binary_cross_entropy_with_logits(*batches.validation(network))

@@ -83,10 +83,11 @@ def train(
     epochs = fit(network, batches, chosen, say)
 
     logits, scores = batches.validation(network)
+    network.to(CPU)
     extras = {"question_counts.npy": _question_counts(data), **network.extras()}
     bundle = export(
         tracker,
-        network.to(CPU),
+        network,
         facts,
         extras,
         architecture=model,
