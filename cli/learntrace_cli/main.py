@@ -34,6 +34,8 @@ for module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("learntrace").setLevel(logging.INFO)
+    # In an outage kafka-python logs many lines a second. Our own line names the cause.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
     try:
         app()
     except LearntraceError as error:

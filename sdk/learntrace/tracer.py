@@ -86,7 +86,7 @@ class Tracer:
                 applied.conflicts[0].event_id,
             )
         if any(isinstance(event, ErasureEvent) for event in events):
-            self.database.wipe_journal()
+            self.database.wipe_deleted_rows()
         return applied
 
     def refold(self, tenant: str, students: Collection[str], *, from_scratch: bool = False) -> None:

@@ -32,8 +32,9 @@ class Database:
             self.engine = engines.open_engine(database, timeout_s)
         self.timeout_s = timeout_s
         self.is_sqlite = self.engine.name == "sqlite"
+        self._owned = not isinstance(database, Engine)
         kind = SqliteConnections if self.is_sqlite else Connections
-        self._connections = kind(self.engine, timeout_s, owned=not isinstance(database, Engine))
+        self._connections = kind(self.engine, timeout_s, owned=self._owned)
         self._errors = (SQLAlchemyError, TimeoutError, self.engine.dialect.loaded_dbapi.Error)
 
     def __str__(self) -> str:
@@ -67,12 +68,14 @@ class Database:
                 time.sleep(random.uniform(0, 0.005 * attempt))
         raise UnavailableError(f"Other writers kept changing the same rows of {self}. Try again.")
 
-    def wipe_journal(self) -> None:
-        """SQLite's write-ahead log keeps deleted rows until it is emptied."""
+    def wipe_deleted_rows(self) -> None:
+        """SQLite keeps copies of deleted rows in its write-ahead log and in pages that split."""
         if self.is_sqlite:
             with self.transaction(Mode.READ) as transaction:
                 transaction.commit()  # a host's engine has begun one
                 cursor = transaction.connection.connection.cursor()
+                if self._owned:  # it would renumber the rows of a host's tables
+                    cursor.execute("VACUUM")
                 cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                 cursor.fetchall()
 
