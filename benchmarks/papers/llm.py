@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.papers import common, table
-from benchmarks.papers.runs import Run, finish, predictions
+from benchmarks.papers.runs import finish, predictions
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace_training.evaluation.metrics import measure
@@ -20,9 +20,9 @@ LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SAMPLE, TUNING_SAMPLE = 15, 60
 # The paper's way to cost a year.
 STUDENTS_A_YEAR, DOLLARS_AN_HOUR = 100_000, 0.27
-OURS = {"default": Run("dbe_kt22", "default")} | {
+OURS = {
     row: table.CELLS[row, "dbe_kt22", Protocol.NEW_USER]
-    for row in ("semkt", "sakt, question ids", "dkt, question ids", "bias")
+    for row in ("dynemb, Concat", "semkt", "sakt, question ids", "dkt, question ids", "bias")
 }
 RUNS = list(OURS.values())
 

@@ -27,15 +27,14 @@ def main() -> None:
     own, of_skills, skills = sampled(CONCAT)
     kinds = {
         "Concat": (own + of_skills).clip(0),
-        "Concat, before the skill's code is added": own,
         "Question": sampled(QUESTION)[0],
     }
-    for form in ("Concat", "Question"):
-        figure = plots.question_map(plots.Questions(kinds[form], skills))
-        figure.axes[0].set_title(f"DynEmb {form}")
-        common.save_figure(figure, f"question-map-{form.lower()}")
     rows = []
     for form, vectors in kinds.items():
+        figure = plots.question_map(plots.Questions(vectors, skills))
+        figure.axes[0].set_title(f"DynEmb {form}")
+        common.save_figure(figure, f"question-map-{form.lower()}")
+
         same = np.equal.outer(skills, skills)
         nearest = NearestNeighbors().fit(vectors).kneighbors(None, 1, return_distance=False)
         by_chance = (same.sum() - len(same)) / (same.size - len(same))
