@@ -147,6 +147,16 @@ def test_the_longest_ids_fit_together(deployment):
     assert sdk.mastery(id_)[id_].attempts == 1
 
 
+def test_a_student_with_hundreds_of_skills_keeps_them_all(sdk, deployment):
+    for _ in range(2):
+        responses = [
+            Response("ada", number, correct=True, skills=[number]) for number in range(400)
+        ]
+        sdk.record_responses(responses, wait=True)
+    assert [one.attempts for one in sdk.mastery("ada").values()] == [2] * 400
+    assert differences(deployment.url) == []
+
+
 def test_tenants_share_nothing(sdk):
     other = sdk.for_tenant("other")
     sdk.record_response("ada", "q1", correct=True, skills=["fractions"], event_id="e")

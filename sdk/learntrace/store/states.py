@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import crc32c
 import msgspec
+import zstandard
 from sqlalchemy import select
 
 from learntrace.model.state import State
@@ -13,6 +14,8 @@ from learntrace.store.transaction import Lookup, Transaction
 
 # It seeds the checksum, so a state of another format is refolded as a damaged one is.
 _FORMAT = 1
+# A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
+_COMPRESS_OVER = 4000
 _STATES = Lookup(
     tables.student_states, ("student_id", "version", "model_id", "tags_version", "state")
 )
@@ -37,12 +40,17 @@ def read(transaction: Transaction, tenant: str, students: Sequence[str]) -> dict
 
 def to_bytes(state: State) -> bytes:
     content = _encode(state)
+    if len(content) > _COMPRESS_OVER:
+        content = zstandard.compress(content, level=1)
     return content + _checksum(content)
 
 
 def from_bytes(stored: bytes) -> State | None:
     content = stored[:-4]
-    return _decode(content) if stored[-4:] == _checksum(content) else None
+    if not content or stored[-4:] != _checksum(content):
+        return None
+    compressed = content.startswith(zstandard.FRAME_HEADER)
+    return _decode(zstandard.decompress(content) if compressed else content)
 
 
 def _checksum(content: bytes) -> bytes:
