@@ -35,7 +35,8 @@ CELLS = {
     for row, (model, settings, with_text, _) in reversed(ROWS.items())
     for protocol in PROTOCOLS
     for data_set in DATA_SETS
-    if (data_set == "dbe_kt22" or not with_text) and (row, protocol) != ("mf", Protocol.MOST_RECENT)
+    if data_set == "dbe_kt22" or not with_text
+    if protocol is Protocol.NEW_USER or row not in ("mf", "dynemb, Concat, attention")
 }
 RUNS = list(CELLS.values())
 
@@ -66,7 +67,10 @@ def main() -> None:
     finish(RUNS)
     results = {cell: run.result() for cell, run in CELLS.items()}
     for data_set in DATA_SETS:
-        results["mf", data_set, Protocol.MOST_RECENT] = offline_factorisation(data_set)
+        name = Run(data_set, "mf", protocol=Protocol.MOST_RECENT).name
+        if not common.saved(name):
+            common.save(name, offline_factorisation(data_set))
+        results["mf", data_set, Protocol.MOST_RECENT] = common.saved(name)
         results["majority", data_set, Protocol.NEW_USER] = majority(data_set)
 
     def cells(row: str, protocol: Protocol, *metrics: str) -> list[str]:
@@ -75,6 +79,7 @@ def main() -> None:
 
     for column, protocol in enumerate(PROTOCOLS):
         rows = [[row, *cells(row, protocol, "auc"), ROWS[row][3][column]] for row in ROWS]
+        rows = [row for row in rows if any(row[1:])]
         concat = [results["dynemb, Concat", data_set, protocol] for data_set in DATA_SETS]
         reaches = [f"±{common.short(np.ptp(one['intervals']['auc']) / 2)}" for one in concat]
         rows.append(["95% interval, for Concat", *reaches, ""])
