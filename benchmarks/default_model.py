@@ -9,13 +9,13 @@ import resource
 import time
 from statistics import median
 
-import msgspec
 import torch
 import typer
 
 from benchmarks.papers.common import history, print_table
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
+from learntrace.store.states import to_bytes
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
@@ -48,7 +48,7 @@ def median_state_bytes(model, rows):
     runs = [answers_of(own, catalog) for own in rows.partition_by("student_id")]
     states = [State() for _ in runs]
     model.update(states, runs)
-    return median(len(msgspec.msgpack.encode(state)) for state in states)
+    return median(len(to_bytes(state)) for state in states)
 
 
 @app.command()

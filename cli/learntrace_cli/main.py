@@ -14,7 +14,7 @@ EXTRA_OF_MODULE = {
     "fastapi": "server",
     "matplotlib": "train",
     "onnx": "train",
-    "onnxscript": "train",
+    "scipy": "train",
     "sentence_transformers": "text",
     "sklearn": "train",
     "torch": "train",
