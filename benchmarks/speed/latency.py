@@ -2,15 +2,15 @@
 
 import multiprocessing
 import time
-from contextlib import closing
 
 import numpy as np
 import psycopg
+from confluent_kafka import Producer
 
 import learntrace
 from benchmarks.speed import drain, loads
 from benchmarks.speed.bench import batches, consumer
-from learntrace.transport.publisher import Publisher
+from learntrace.events import encode, message_key
 
 STUDENTS, SECONDS, PROBE_EVERY_S, SENDS_A_SECOND = 20_000, 12, 0.03, 50
 SEEN = """
@@ -45,15 +45,20 @@ def probe(settings, url, name):
 
 
 def send_steadily(settings, rate, started):
+    """The load stands for other machines, so it is sent as cheaply as can be: by librdkafka."""
     events = loads.simulated(STUDENTS, round(rate * (SECONDS + 3)))
-    with closing(Publisher(settings)) as publisher:
-        start = time.perf_counter()
-        for number, some in enumerate(batches(events, round(rate / SENDS_A_SECOND))):
-            time.sleep(max(0, start + number / SENDS_A_SECOND - time.perf_counter()))
-            publisher.publish(some)
-            if number == 2 * SENDS_A_SECOND:
-                started.set()
-        return len(events) / (time.perf_counter() - start)
+    messages = [(encode(event), message_key(event.tenant, event.student_id)) for event in events]
+    producer = Producer({"bootstrap.servers": settings.kafka, "partitioner": "murmur2_random"})
+    start = time.perf_counter()
+    for number, some in enumerate(batches(messages, round(rate / SENDS_A_SECOND))):
+        time.sleep(max(0, start + number / SENDS_A_SECOND - time.perf_counter()))
+        for message in some:
+            producer.produce(settings.topic, *message)
+        producer.poll(0)
+        if number == 2 * SENDS_A_SECOND:
+            started.set()
+    producer.flush()
+    return len(events) / (time.perf_counter() - start)
 
 
 def run(bench):

@@ -130,6 +130,5 @@ def quix(count):
 
 
 if __name__ == "__main__":
-    gc.freeze()  # as `learntrace consume` does
-    gc.set_threshold(500_000)
+    gc.set_threshold(500_000)  # as the `learntrace` command does
     print({"per_event": per_event, "quix": quix}[sys.argv[1]](int(sys.argv[2])))

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns learntrace's errors into one line and an exit status."""
 
+import gc
 import logging
 import pkgutil
 from importlib import import_module
@@ -36,6 +37,8 @@ def main() -> None:
     logging.getLogger("learntrace").setLevel(logging.INFO)
     # In an outage kafka-python logs many lines a second. Our own line names the cause.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    # A batch is many short-lived objects without cycles, which the collector would keep scanning.
+    gc.set_threshold(500_000)
     try:
         app()
     except LearntraceError as error:

@@ -34,8 +34,12 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
 
+    @property
+    def size(self) -> int:
+        return len(self.events) + len(self.rejects)
+
     def add(self, partition: int, start: int, messages: list[Any]) -> None:
-        newest = None
+        start, _, newest = self.spans.get(partition, Span(start, start))
         for message in messages:
             try:
                 event = decode(message.value)

@@ -17,8 +17,10 @@ from learntrace.tracer import Tracer
 from learntrace.transport.options import topic_id
 from learntrace_consumer import losses, metrics, topic
 from learntrace_consumer.batch import Batch, RewoundError, Span
+from learntrace_consumer.lanes import Lanes
 
 POLL_MS = 200
+FILLING_POLL_MS = 10  # a batch is waiting for its lane
 JOIN_MS = 2000
 
 
@@ -39,7 +41,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=10_000,
             heartbeat_interval_ms=1000,
             metadata_max_age_ms=5000,  # notices new partitions and a new topic
-            fetch_max_wait_ms=POLL_MS,
+            fetch_max_wait_ms=POLL_MS // 4,
+            retry_backoff_ms=20,  # a poll also sleeps this long if it just misses a fetch
             fetch_max_bytes=16 << 20,
         )
         try:
@@ -70,21 +73,22 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def topic_was_replaced(self) -> bool:
         return topic_id(self._consumer, self._topic) != self._topic_id
 
-    def poll(self, lanes: int) -> list[Batch]:
-        """The next messages. A partition always falls in the same one of the batches."""
+    def poll(self, lanes: Lanes) -> int:
+        """Adds the next messages to the lanes' batches, and says how many there were."""
+        wait_ms = FILLING_POLL_MS if lanes.are_filling else POLL_MS
         try:
-            polled = self._consumer.poll(POLL_MS, self._settings.batch_size)
+            polled = self._consumer.poll(wait_ms, -(-self._settings.batch_size // 2))
         except LogTruncationError as error:
             self._cut_back.update(partition for _, partition in error.divergent_offsets)
             raise
         self._finish_joining()
-        batches = [Batch(self._topic, self._topic_id) for _ in range(lanes)]
-        if not self.misplaced.is_set():
-            for (_, partition), messages in polled.items():
-                batch = batches[partition % lanes]
-                batch.add(partition, self._next[partition], messages)
-                self._next[partition] = batch.spans[partition].stop
-        return batches
+        if self.misplaced.is_set():
+            return 0
+        for (_, partition), messages in polled.items():
+            batch = lanes.batch_for(self._topic, self._topic_id, partition)
+            batch.add(partition, self._next[partition], messages)
+            self._next[partition] = batch.spans[partition].stop
+        return sum(map(len, polled.values()))
 
     def pause(self) -> None:
         self.misplaced.set()
@@ -106,27 +110,29 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         except (KeyError, ValueError):  # a rebalance has just taken them
             self.pause()
 
-    def checkpoint(self) -> None:
-        """Notices a restore, and tells the group and the metrics. No batch may be in flight."""
+    def checkpoint(self, *, landed: bool) -> None:
+        """Tells the group and the metrics. `landed` says that no batch is on its way."""
         stored = self._stored()
-        if any(stored.get(partition, 0) < offset for partition, offset in self._next.items()):
+        own = {partition: stored.get(partition, 0) for partition in self._next}
+        # While batches flow, they notice a restore themselves.
+        if landed and any(own[partition] < offset for partition, offset in self._next.items()):
             raise RewoundError
         lag = 0
         with suppress(IllegalStateError, KeyError):  # a rebalance has just taken them
             for number, offset in self._next.items():
                 partition = TopicPartition(self._topic, number)
-                lag += max(0, (self._consumer.highwater(partition) or 0) - offset)
+                lag += max(0, (self._consumer.highwater(partition) or 0) - own[number])
                 # Transaction markers take up offsets, but are never delivered.
                 reached = self._consumer.position(partition, 0) or 0
-                if reached > offset and not self.misplaced.is_set():
+                if landed and reached > offset and not self.misplaced.is_set():
                     spans = {number: Span(offset, reached)}
                     Batch(self._topic, self._topic_id, spans).commit(self._tracer)
                     self._next[number] = reached
         metrics.LAG.set(lag)
-        metrics.PARTITIONS.set(len(self._next))
+        metrics.PARTITIONS.set(len(own))
         metrics.CHECKPOINT.set_to_current_time()
-        if self._next:
-            self._consumer.commit_async(self._group_offsets())
+        if own:
+            self._consumer.commit_async(self._group_offsets(own))
 
     def topic_is_drained(self) -> bool:
         """Whether the whole group has applied all that there is, in every partition."""
@@ -136,7 +142,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def close(self) -> None:
         with suppress(KafkaError):
             if self._next and not self.misplaced.is_set():
-                self._consumer.commit(self._group_offsets(), 1000)
+                self._consumer.commit(self._group_offsets(self._next), 1000)
         with suppress(KafkaError):
             self._consumer.close(autocommit=False, timeout_ms=2000)
 
@@ -168,8 +174,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             coordinator.request_rejoin()
             coordinator.ensure_active_group(JOIN_MS)
 
-    def _group_offsets(self) -> dict[Any, Any]:
+    def _group_offsets(self, offsets: dict[int, int]) -> dict[Any, Any]:
         return {
             TopicPartition(self._topic, partition): OffsetAndMetadata(offset, "", -1)
-            for partition, offset in self._next.items()
+            for partition, offset in offsets.items()
         }

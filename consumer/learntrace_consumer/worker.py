@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 
 from kafka import errors
@@ -13,13 +12,12 @@ from learntrace.settings import Settings
 from learntrace.tracer import Tracer
 from learntrace_consumer import metrics
 from learntrace_consumer.batch import RewoundError
+from learntrace_consumer.lanes import Lanes
 from learntrace_consumer.member import Member
 from learntrace_consumer.refolder import refold_when_idle
 
 logger = logging.getLogger("learntrace.consumer")
 
-# Two batches, of different partitions, are in flight: one computes while the other is written.
-LANES = 2
 CHECKPOINT_S = 2.0
 RETRY_S = 1.0
 STALLED_S = 300.0
@@ -40,7 +38,6 @@ class Worker:
         self._tracer = tracer
         self._settings = settings
         self._stop = threading.Event()
-        self._in_flight: dict[int, Future[None]] = {}  # by lane
         self._looped_at = time.monotonic()
         self._failing_since: float | None = None
         self._started = False
@@ -55,7 +52,7 @@ class Worker:
         )
         refolder.start()
         try:
-            with ThreadPoolExecutor(LANES, "learntrace-apply") as lanes:
+            with closing(Lanes(self._tracer, self._settings.batch_size)) as lanes:
                 while not self._stop.is_set():
                     try:
                         self._tracer.require_schema()
@@ -83,64 +80,54 @@ class Worker:
         recently = time.monotonic() - self._looped_at < 15 * CHECKPOINT_S
         return self._started and self._failing_since is None and recently
 
-    def _consume(self, member: Member, lanes: ThreadPoolExecutor, until_idle: bool) -> None:
+    def _consume(self, member: Member, lanes: Lanes, until_idle: bool) -> None:
         checked_at = 0.0
         while not self._stop.is_set() and not member.topic_was_replaced():
             try:
-                polled = self._step(member, lanes)
-                due = self._looped_at - checked_at > CHECKPOINT_S or (until_idle and not polled)
-                if due or self._stop.is_set():
-                    self._land()
-                    member.checkpoint()
+                quiet = not self._step(member, lanes) and lanes.are_empty
+                if self._looped_at - checked_at > CHECKPOINT_S or (until_idle and quiet):
+                    member.checkpoint(landed=lanes.are_empty)
                     checked_at = self._looped_at
-                    if not polled and member.topic_is_drained() and until_idle:
+                    # Asking also shows whether a quiet broker is still there.
+                    if quiet and member.topic_is_drained() and until_idle:
                         self.stop()
                     self._recovered()
+                if self._stop.is_set():
+                    lanes.land()
             except RewoundError:
                 logger.warning(
                     "The database is behind this worker. Reading again from its positions."
                 )
-                self._abandon(member)
+                self._abandon(member, lanes)
             except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
-                self._abandon(member)
+                self._abandon(member, lanes)
             except UnavailableError as error:
-                self._abandon(member)
+                self._abandon(member, lanes)
                 self._wait_out(error, until_idle)
             except BaseException:
-                self._abandon(member)
+                self._abandon(member, lanes)
                 raise
-        if any(future.exception() for future in self._in_flight.values()):
-            member.pause()
-        self._in_flight.clear()
+        if not lanes.are_empty:
+            self._abandon(member, lanes)
 
-    def _step(self, member: Member, lanes: ThreadPoolExecutor) -> int:
+    def _step(self, member: Member, lanes: Lanes) -> int:
         self._looped_at = time.monotonic()
         # Polling while paused keeps our place in the group through an outage.
-        batches = member.poll(LANES)
-        for lane, batch in enumerate(batches):
-            earlier = self._in_flight.get(lane)
-            if earlier and (batch.spans or earlier.done()):
-                self._in_flight.pop(lane).result()
-            if batch.spans:
-                self._in_flight[lane] = lanes.submit(batch.commit, self._tracer)
+        polled = member.poll(lanes)
+        lanes.advance()
         if member.misplaced.is_set():
-            self._land()
+            lanes.land()
             member.seek()
             logger.info("Reading partitions %s.", member.partitions)
-        polled = sum(len(batch.events) + len(batch.rejects) for batch in batches)
+        busy = lanes.are_filling or polled > self._settings.batch_size / 10
         # One worker of the group refolds, so that they do not all race for the same students.
-        self._idle = 0 in member.partitions and polled < self._settings.batch_size / 10
+        self._idle = 0 in member.partitions and not busy
         return polled
 
-    def _land(self) -> None:
-        while self._in_flight:
-            self._in_flight.popitem()[1].result()
-
-    def _abandon(self, member: Member) -> None:
+    def _abandon(self, member: Member, lanes: Lanes) -> None:
         self._idle = False
         member.pause()
-        wait(self._in_flight.values())
-        self._in_flight.clear()
+        lanes.abandon()
 
     def _recovered(self) -> None:
         if self._failing_since is not None:

@@ -13,7 +13,8 @@ def now() -> datetime:
     """The time, strictly later than any that this process has been given before."""
     global _latest
     with _lock:
-        _latest = max(datetime.now(UTC), _latest + _TICK)
+        time = datetime.now(UTC)
+        _latest = time if time > _latest else _latest + _TICK
         return _latest
 
 

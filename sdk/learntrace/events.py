@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from math import inf
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -101,7 +102,12 @@ def decode(message: bytes | None) -> Event:
 
 
 def message_key(tenant: str, student_id: str) -> bytes:
-    return f"{quote(tenant, safe='')}/{student_id}".encode()
+    return f"{_escaped(tenant)}/{student_id}".encode()
+
+
+@lru_cache(maxsize=1024)
+def _escaped(tenant: str) -> str:
+    return quote(tenant, safe="")
 
 
 def json_schema() -> dict[str, Any]:

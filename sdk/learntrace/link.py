@@ -97,8 +97,8 @@ class Link:
             raise LearntraceError("The client is closed. Call `learntrace.connect` again.")
 
     def _record(self, events: Sequence[Event], wait: bool) -> Route:
-        if self._kafka and (places := self._kafka[0].publish(events)):
-            self._kafka[1].add(events, places)
+        if self._kafka and (sent := self._kafka[0].publish(events)):
+            self._kafka[1].add(sent)
             if wait:
                 self.bounded(lambda: self._make_visible(events))
             return "kafka"

@@ -1,6 +1,5 @@
 """The Kafka worker, and the messages that it set aside."""
 
-import gc
 import signal
 import sys
 from contextlib import ExitStack
@@ -51,9 +50,7 @@ def consume(
         if metrics_port:
             checks = {"/healthz": worker.is_alive, "/readyz": worker.is_ready}
             stack.enter_context(metrics.serving(metrics_host, metrics_port, checks))
-        # A batch is many short-lived objects without cycles, and its threads wait on sockets.
-        gc.freeze()
-        gc.set_threshold(500_000)
+        # A thread that is back from the database or the model should not wait 5 ms for its turn.
         sys.setswitchinterval(0.0005)
         worker.run(until_idle=until_idle)
 

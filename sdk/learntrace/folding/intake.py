@@ -1,10 +1,18 @@
 """Which of a batch's events change anything."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from math import inf
 
-from learntrace.events import ErasureEvent, Event, RegradeEvent, ResponseEvent, RetractionEvent
+from learntrace.events import (
+    ErasureEvent,
+    Event,
+    Order,
+    RegradeEvent,
+    ResponseEvent,
+    RetractionEvent,
+)
 from learntrace.store import log
 from learntrace.store.erasures import Erasures, blocks
 from learntrace.store.log import Correction, Corrections
@@ -41,11 +49,20 @@ def sift(
     erasures: Erasures,
     events: Sequence[Event],
     students: Sequence[str],
+    last: Mapping[str, Order],
     counts: Applied,
 ) -> Intake:
-    """`students` names everyone who may be folded, with or without events."""
+    """`students` names everyone who may be folded. `last` ends the logs of those with events."""
+    # A log holds nothing from before its cutoff, so no cutoff blocks a response past its end.
+    in_doubt = {
+        event.student_id
+        for event in events
+        if not isinstance(event, ResponseEvent)
+        or not event.occurred_at
+        or not -inf < last[event.student_id][0] <= event.occurred_at.timestamp()
+    }.union(students - last.keys())
     intake = Intake(
-        erasures.cutoffs(transaction, students), log.read_corrections(transaction, tenant, students)
+        erasures.cutoffs(transaction, in_doubt), log.read_corrections(transaction, tenant, students)
     )
     for event in events:
         if isinstance(event, ErasureEvent):

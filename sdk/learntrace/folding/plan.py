@@ -101,7 +101,13 @@ class Plan:
         self._moving = with_events | unusable | outdated
         if moving := sorted(self._moving):
             self.intake = sift(
-                transaction, tenant.name, erasures, events, moving, counts or Applied()
+                transaction,
+                tenant.name,
+                erasures,
+                events,
+                moving,
+                self.last_before,
+                counts or Applied(),
             )
             if self._tag_questions():
                 outdated.update(self.stored)

@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 from kafka.partitioner import Partitioner, murmur2
@@ -23,7 +24,10 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.5, 8.0
 MOST_KEY_HASHES = 100_000
 
 
-class Sent(NamedTuple):
+class Sent(msgspec.Struct, gc=False):
+    """Where Kafka has an event. A client holds thousands, which the collector need not visit."""
+
+    event: Event
     topic_id: str
     partition: int
     offset: int
@@ -102,7 +106,10 @@ class Publisher(ForkAware):
             return None
         self._retry_s = FIRST_RETRY_S
         id_ = topic_id(producer, self._topic)
-        return [Sent(id_, record.partition, record.offset) for record in acknowledged]
+        return [
+            Sent(event, id_, record.partition, record.offset)
+            for event, record in zip(events, acknowledged, strict=True)
+        ]
 
     def partitions_of(self, tenant: str, student: str) -> set[int]:
         """Every partition that this student's events may have gone to."""

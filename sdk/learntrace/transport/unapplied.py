@@ -19,20 +19,23 @@ class Unapplied(ForkAware):
         self._limit = limit
         self._lock = threading.Lock()
         self._size = 0
-        self._students: OrderedDict[Student, list[tuple[Event, Sent]]] = OrderedDict()
+        self._students: OrderedDict[Student, list[Sent]] = OrderedDict()
         self._tags: dict[tuple[str, str], tuple[str, ...]] = {}
         self._dropped: dict[Partition, range] = {}
         super().__init__()
 
-    def add(self, events: Sequence[Event], places: Sequence[Sent]) -> None:
+    def add(self, sent: Sequence[Sent]) -> None:
         with self._lock:
-            for event, place in zip(events, places, strict=True):
-                self._students.setdefault((event.tenant, event.student_id), []).append(
-                    (event, place)
-                )
+            for one in sent:
+                event = one.event
+                student = event.tenant, event.student_id
+                if student in self._students:
+                    self._students[student].append(one)
+                else:
+                    self._students[student] = [one]
                 if isinstance(event, ResponseEvent) and event.skills:
                     self._tags.setdefault((event.tenant, event.question_id), event.skills)
-            self._size += len(events)
+            self._size += len(sent)
             while self._size > self._limit:
                 self._drop(self._students.popitem(last=False)[1])
             if len(self._tags) > self._limit:
@@ -41,9 +44,9 @@ class Unapplied(ForkAware):
     def of(self, tenant: str, students: Iterable[str]) -> list[Event]:
         with self._lock:
             return [
-                event
+                one.event
                 for student in students
-                for event, _ in self._students.get((tenant, student), ())
+                for one in self._students.get((tenant, student), ())
             ]
 
     def tags(self, tenant: str, question_id: str) -> tuple[str, ...]:
@@ -64,7 +67,7 @@ class Unapplied(ForkAware):
             for student in {(event.tenant, event.student_id) for event in applied}:
                 held = self._students.get(student, [])
                 self._size -= len(held)
-                held[:] = [entry for entry in held if id(entry[0]) not in identities]
+                held[:] = [entry for entry in held if id(entry.event) not in identities]
                 self._size += len(held)
                 if not held:
                     self._students.pop(student, None)
@@ -87,13 +90,9 @@ class Unapplied(ForkAware):
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
 
-    def _drop(self, entries: list[tuple[Event, Sent]]) -> None:
+    def _drop(self, entries: list[Sent]) -> None:
         self._size -= len(entries)
-        for _, (topic_id, partition, offset) in entries:
-            known = self._dropped.get((topic_id, partition))
-            if known is None:
-                self._dropped[topic_id, partition] = range(offset, offset + 1)
-            elif offset not in known:
-                self._dropped[topic_id, partition] = range(
-                    min(offset, known.start), max(offset + 1, known.stop)
-                )
+        for entry in entries:
+            partition, offset = (entry.topic_id, entry.partition), entry.offset
+            known = self._dropped.get(partition) or range(offset, offset + 1)
+            self._dropped[partition] = range(min(offset, known.start), max(offset + 1, known.stop))
