@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import typer
 
@@ -26,7 +27,8 @@ def demo() -> None:
     ):
         out.print(f"Simulated {students[0]} answers, and each answer moves mastery.", style="bold")
         # Without their simulated times, which are years ago, the answers count as given now.
-        fresh = [response._asdict() | {"occurred_at": None} for response in responses]
+        fresh: list[dict[str, Any]]
+        fresh = [{**response._asdict(), "occurred_at": None} for response in responses]
         for response in fresh[:SHOWN]:
             sdk.record_response(**response)
             skill = response["skills"][0]

@@ -85,14 +85,14 @@ class Model:
             memory[0] = 0
         for state, student in zip(states, _rows_as_bytes(students), strict=True):
             state.student = student
-        for skill, *values in zip(
+        for skill, row, level, proof in zip(
             steps.slot_states,
             _rows_as_bytes(memory[1:]),
             mastery[1:].tolist(),
             evidence[1:].tolist(),
             strict=True,
         ):
-            skill.memory, skill.probability, skill.evidence = values
+            skill.memory, skill.probability, skill.evidence = row, level, proof
         return probability
 
     def predict(
@@ -111,8 +111,8 @@ class Model:
                 for skill, skill_row in zip(skills, skill_rows, strict=True):
                     per_skill += (slots.setdefault(skill, len(slots) + 1), skill_row, 1)
             asked = np.array([per_question] * len(states)).reshape(len(states), -1, 3)
-            tags = pad(np.array(per_skill).reshape(-1, 3), asked[0, :, 0])
-            tags = tags[None].repeat(len(states), 0).astype(np.int64, copy=False)
+            tags = pad(np.array(per_skill, np.int64).reshape(-1, 3), asked[0, :, 0])
+            tags = tags[None].repeat(len(states), 0)
             known = [state.skills.get(skill) for state in states for skill in ("", *slots)]
             at = tags[..., 0] + np.arange(0, len(known), len(slots) + 1)[:, None, None]
             (probability[:, first : first + ROWS_PER_CALL],) = self._predict(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,12 +93,12 @@ def take_steps(
     )
 
 
-def pad(rows: NDArray[np.float64], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def pad(rows: NDArray[Any], counts: NDArray[Any]) -> NDArray[Any]:
     """Deals `rows` out to groups of the given sizes, none empty, and fills them up with zeros."""
     if len(rows) == len(counts):
         return rows[:, None]
     filled = np.arange(counts.max()) < counts[:, None]
-    padded = np.zeros((*filled.shape, rows.shape[1]))
+    padded = np.zeros((*filled.shape, rows.shape[1]), rows.dtype)
     padded[filled] = rows
     return padded
 
