@@ -1,6 +1,5 @@
 """What the client promises, on every deployment."""
 
-import json
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -72,7 +71,7 @@ def test_the_log_keeps_the_response_and_the_prediction_made_before_it(sdk, deplo
     assert receipt.event_id == logged["event_id"] == "7"
     assert datetime.fromisoformat(logged["occurred_at"]) == in_delhi
     assert (logged["score"], logged["duration_s"], logged["hints"]) == (0.25, 12.5, 2)
-    assert json.loads(logged["context"]) == details["context"]
+    assert logged["context"] == details["context"]
     assert logged["predicted"] == pytest.approx(before.probability, abs=1e-3)
     assert (logged["model_id"], logged["live"]) == (before.model, True)
     ((probability, attempts),) = sql(
