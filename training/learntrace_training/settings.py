@@ -18,9 +18,6 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     epochs: int = Field(default=40, ge=1, description="At most this many passes over the data.")
     patience: int = Field(default=3, ge=1, description="Stop after so many passes without gain.")
-    closing_passes: int = Field(
-        default=0, ge=0, description="Then at most so many over all students."
-    )
     optimiser: Optimiser = "adamw"
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.01, ge=0)

@@ -17,7 +17,7 @@ from learntrace_training.difficulty import Facts
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.export import export
 from learntrace_training.graphs import with_fallback
-from learntrace_training.loop import Epoch, Trainer
+from learntrace_training.loop import Epoch, fit
 from learntrace_training.models import find_model
 from learntrace_training.network import Context, Network
 from learntrace_training.replay import fit_dynamics, replay
@@ -80,11 +80,9 @@ def train(
     torch.manual_seed(chosen.seed)
     network = network_type(Context(data, clues, texts, say), chosen).to(device)
     batches = Batches(obscured, clues, chosen.span, device)
-    trainer = Trainer(network, batches, chosen)
-    epochs = trainer.fit(say)
-    logits, scores = batches.validation(network)
-    trainer.close(len(epochs), say)
+    epochs = fit(network, batches, chosen, say)
 
+    logits, scores = batches.validation(network)
     network.to(CPU)
     extras = {"question_counts.npy": _question_counts(data), **network.extras()}
     bundle = export(

@@ -30,7 +30,6 @@ class DefaultSettings(Settings, frozen=True):
     company_width: Width = 96
     dropout: Share = 0.3
     without: Ingredient | None = Field(default=None, description="Left out, to see what it adds.")
-    closing_passes: int = Field(default=4, ge=0)
     optimiser: Optimiser = "muon"
     learning_rate: float = Field(default=4e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.5, ge=0)
