@@ -19,7 +19,7 @@ from learntrace_consumer.worker import Worker
 
 EVENTS = 200_000
 # The peers are slow, so they stop early.
-QUIX_EVENTS, PER_EVENT_EVENTS = 40_000, 4000
+QUIX_EVENTS, PER_EVENT_EVENTS = 25_000, 2000
 SECOND_PAPER_EVENTS, DOLLARS_AN_HOUR = 100_000 * 40, 0.27
 
 
