@@ -6,7 +6,6 @@ python -m benchmarks.tutoring_mastery --tune    other rules, on validation stude
 
 import sys
 import zlib
-from collections.abc import Iterator
 from itertools import product
 
 import polars as pl
@@ -60,7 +59,7 @@ def mastered(reads: pl.DataFrame, rule: MasteryRule) -> pl.Series:
     return pl.Series([rule.holds(*row) for row in facts])
 
 
-def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> Iterator[str]:
+def covered(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> list[tuple[float, float]]:
     """Right answers and coverage, where the rule has ever held, then where it holds now.
 
     An answer is covered if that is true of all its skills.
@@ -71,23 +70,40 @@ def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> Iterator[str]:
         .group_by("student", "step")
         .agg(pl.col("score").first(), pl.col("ever", "now").all())
     )
-    for column in ("ever", "now"):
-        covered = answers.filter(column)["score"]
-        yield f"{covered.mean() or 0:.1%} of {len(covered) / len(answers):.1%}"
+    scores = [answers.filter(column)["score"] for column in ("ever", "now")]
+    return [(some.mean() or 0, len(some) / len(answers)) for some in scores]
+
+
+def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> list[str]:
+    return [f"{right:.1%} of {coverage:.1%}" for right, coverage in covered(reads, holds)]
+
+
+def matching_rule(validation: pl.DataFrame) -> MasteryRule:
+    """The strictest rule that comes to cover a twentieth more answers than three in a row does."""
+    wanted = 1.05 * covered(validation, THREE_IN_A_ROW)[0][1]
+    for percent in range(78, 0, -1):
+        rule = MasteryRule(percent / 100)
+        if covered(validation, mastered(validation, rule))[0][1] >= wanted:
+            break
+    return rule
 
 
 def main(tune: bool) -> None:
     grid = [MasteryRule(*values) for values in product((0.7, 0.75, 0.78, 0.8, 0.85), (2, 3))]
-    rules = grid if tune else [MasteryRule(), MasteryRule(threshold=0.7)]
     table = []
     for data_set in DATA_SETS:
-        rows = split(data_set)[1] if tune else history(data_set, "test")
-        bundles = {"trained": trained(data_set), "starter": starter_bytes()}
-        reads = {name: before_each_answer(Model(one), rows) for name, one in bundles.items()}
+        validation = split(data_set)[1]
+        rows = validation if tune else history(data_set, "test")
+        models = {"trained": Model(trained(data_set)), "starter": Model(starter_bytes())}
+        reads = {name: before_each_answer(model, rows) for name, model in models.items()}
+        rules = list(product(models, grid if tune else [MasteryRule()]))
+        if not tune:
+            matching = matching_rule(before_each_answer(models["trained"], validation))
+            rules.insert(0, ("trained", matching))
         table.append([data_set, "three in a row", *outcomes(reads["starter"], THREE_IN_A_ROW)])
-        for (name, read), rule in product(reads.items(), rules):
+        for name, rule in rules:
             label = f"{name}, threshold {rule.threshold}, evidence {rule.min_evidence:g}"
-            table.append([data_set, label, *outcomes(read, mastered(read, rule))])
+            table.append([data_set, label, *outcomes(reads[name], mastered(reads[name], rule))])
     print("Each cell: the share right, of the share of all answers that the rule covers.\n")
     print_table(["data", "rule", "after it first held", "while it holds"], table)
 
