@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,7 @@ def test_an_install_without_torch_runs_the_demo_and_migrates(source, tmp_path, e
     assert not any((packages / name).exists() for name in ("torch", "sdk", "migrations", "tests"))
 
     learntrace = tmp_path / ".venv/bin/learntrace"
+    assert check(learntrace, "--version", cwd=tmp_path).strip() == version("learntrace")
     assert "What to ask next" in check(learntrace, "demo", cwd=tmp_path)
     check(learntrace, "migrate", "--database", empty_postgres_url, cwd=tmp_path)
     assert count(empty_postgres_url, "schema") == 1

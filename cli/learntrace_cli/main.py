@@ -4,12 +4,13 @@ import gc
 import logging
 import pkgutil
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from learntrace.errors import LearntraceError
 from learntrace_cli import commands
-from learntrace_cli.options import err
+from learntrace_cli.options import err, out
 
 EXTRA_OF_MODULE = {
     "fastapi": "server",
@@ -30,6 +31,23 @@ app = typer.Typer(
 )
 for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        out.print(version("learntrace"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

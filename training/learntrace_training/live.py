@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import and_, case, func, literal_column, or_, select
+from sqlalchemy import case, func, literal_column
 
 from learntrace.store.database import Database
-from learntrace.store.tables import corrections, responses
+from learntrace.store.log import COUNTED_SCORE, select_counted
+from learntrace.store.tables import responses
 from learntrace.store.transaction import Mode
 
 # The database pools predictions to the nearest thousandth, so few rows leave it.
@@ -22,21 +23,17 @@ class LiveMetrics(NamedTuple):
 
 def live_metrics(database: Database, tenant: str) -> dict[str, LiveMetrics]:
     """By model id. Only responses that came live and in order count, as they are now graded."""
-    log, fixed = responses.c, corrections.c
-    score = func.coalesce(fixed.score, log.score)
+    log, score = responses.c, COUNTED_SCORE
     query = (
-        select(
+        select_counted(
+            tenant,
             log.model_id,
             func.round(log.predicted * POOLS).label("pool"),
             func.count(),
             func.sum(case((score >= 0.5, 1), else_=0)),
             func.sum(score - log.predicted),
         )
-        .outerjoin_from(
-            responses, corrections, and_(*(log[key.name] == key for key in corrections.primary_key))
-        )
-        .where(log.tenant == tenant, log.live, log.predicted.is_not(None))
-        .where(or_(fixed.event_id.is_(None), fixed.score.is_not(None)))
+        .where(log.live, log.predicted.is_not(None))
         .group_by(log.model_id, literal_column("pool"))
     )
     pools: dict[str, list[list[float]]] = {}

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Select, and_, func, or_, select
+from sqlalchemy import Select, and_, select
 
 from learntrace.store.database import Database
-from learntrace.store.tables import corrections, mastery, questions, responses
+from learntrace.store.log import COUNTED_SCORE, select_counted
+from learntrace.store.tables import mastery, questions, responses
 from learntrace.store.transaction import Mode
 
 ROWS_PER_FRAME = 50_000
@@ -41,17 +42,10 @@ MASTERY_COLUMNS: dict[str, Any] = {
 def response_frames(database: Database, tenant: str) -> Iterator[pl.DataFrame]:
     """The log as it is folded: corrected, with the catalog's skills, each student's in order."""
     log = responses.c
-    replaced = {
-        "score": func.coalesce(corrections.c.score, log.score),
-        "skills": questions.c.skills,
-    }
+    columns = {**dict(log.items()), "score": COUNTED_SCORE, "skills": questions.c.skills}
     query = (
-        select(*(replaced[name] if name in replaced else log[name] for name in RESPONSE_COLUMNS))
-        .select_from(responses)
+        select_counted(tenant, *(columns[name] for name in RESPONSE_COLUMNS))
         .join(questions, and_(*(log[key.name] == key for key in questions.primary_key)))
-        .outerjoin(corrections, and_(*(log[key.name] == key for key in corrections.primary_key)))
-        .where(log.tenant == tenant)
-        .where(or_(corrections.c.event_id.is_(None), corrections.c.score.is_not(None)))
         .order_by(
             log.student_id,
             log.occurred_at.is_not(None),

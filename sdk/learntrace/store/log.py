@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 
 from learntrace.events import Order, ResponseEvent, order_of
 from learntrace.store import tables
@@ -37,11 +39,24 @@ Corrections = dict[str, dict[str, Correction]]
 # The question, score and time of logged responses, by student and event id.
 Contents = dict[tuple[str, str], tuple[str, float, datetime | None]]
 
+COUNTED_SCORE = func.coalesce(tables.corrections.c.score, tables.responses.c.score)
+
 _LOG = Lookup(tables.responses, Logged._fields)
 _CONTENT = Lookup(
     tables.responses, ("student_id", "event_id", "question_id", "score", "occurred_at")
 )
 _CORRECTIONS = Lookup(tables.corrections, ("student_id", "event_id", *Correction._fields))
+
+
+def select_counted(tenant: str, *columns: ColumnElement[Any]) -> Select[Any]:
+    """A query over the responses that are not retracted. `COUNTED_SCORE` is their score now."""
+    logged, fixed = tables.responses.c, tables.corrections.c
+    same_response = and_(*(logged[key.name] == key for key in tables.corrections.primary_key))
+    return (
+        select(*columns)
+        .outerjoin_from(tables.responses, tables.corrections, same_response)
+        .where(logged.tenant == tenant, or_(fixed.event_id.is_(None), fixed.score.is_not(None)))
+    )
 
 
 def read(
