@@ -1,12 +1,15 @@
 """Are answers given after `mastered` right more often than those after three in a row?
 
-python -m benchmarks.tutoring_mastery           the chosen rules, on the test files
+python -m benchmarks.tutoring_mastery           the default rule, on the test files
 python -m benchmarks.tutoring_mastery --tune    other rules, on validation students
 """
 
 import sys
 import zlib
+from collections.abc import Callable, Iterator
+from copy import copy
 from itertools import product
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,91 +22,81 @@ from learntrace_training.evaluation.predictions import answers_of, catalog_of
 from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
-THREE_IN_A_ROW = pl.col("streak") >= 3
+FOLDS = 5
+# The threshold, and the probability that needs no streak. Where they are equal, no streak counts.
+GRID = [(0.55, 0.78), (0.6, 0.76), (0.6, 0.78), (0.6, 0.8), (0.65, 0.78), (0.7, 0.7), (0.78, 0.78)]
 
 
-def split(data_set: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The training file's students: four fifths to train on, and a fifth to choose the rule."""
+class Read(NamedTuple):
+    """What `mastery` would have found of one skill, just before an answer on it."""
+
+    student: str
+    step: int
+    skill: str
+    score: float
+    facts: tuple[SkillState, float, float, float | None]  # the arguments of `MasteryRule.holds`
+
+
+def splits(data_set: str, tune: bool) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Students to train on, and students to judge on: in tuning, each fifth of the file in turn."""
     rows = history(data_set, "train")
-    held_out = [one for one in rows["student_id"].unique() if zlib.crc32(one.encode()) % 5 == 0]
-    is_held_out = pl.col("student_id").is_in(held_out)
-    return rows.filter(~is_held_out), rows.filter(is_held_out)
+    if not tune:
+        yield rows, history(data_set, "test")
+        return
+    fold = pl.Series(zlib.crc32(one.encode()) % FOLDS for one in rows["student_id"])
+    for held_out in range(FOLDS):
+        yield rows.filter(fold != held_out), rows.filter(fold == held_out)
 
 
-def trained(data_set: str) -> bytes:
-    """Every model gets its mastery from the same tracker, and `elo` is that tracker alone."""
-    return train(split(data_set)[0], "elo").bundle.to_bytes()
-
-
-def before_each_answer(model: Model, rows: pl.DataFrame) -> pl.DataFrame:
-    """What `mastery` would have read just before each answer, one row for each of its skills."""
+def before_each_answer(model: Model, rows: pl.DataFrame) -> Iterator[Read]:
     catalog = catalog_of(rows)
-    runs = [answers_of(part, catalog) for part in rows.partition_by("student_id")]
-    states = [State() for _ in runs]
-    found = []
-    for student, (state, run) in enumerate(zip(states, runs, strict=True)):
-        for step, answer in enumerate(run):
+    for own in rows.partition_by("student_id"):
+        student, state = own["student_id"][0], State()
+        for step, answer in enumerate(answers_of(own, catalog)):
             skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
             read = (part[0].tolist() for part in model.mastery([state], [skills], answer.time))
             for skill, probability, evidence in zip(skills, *read, strict=True):
-                known = state.skills.get(skill, SkillState(b""))
-                facts = probability, evidence, known.probability, known.streak
-                found.append((student, step, skill, answer.score, *facts))
+                known = copy(state.skills.get(skill, SkillState(b"")))
+                facts = known, probability, evidence, answer.time
+                yield Read(student, step, skill, answer.score, facts)
             model.update([state], [[answer]])
-    names = ["student", "step", "skill", "score", "probability", "evidence", "last", "streak"]
-    return pl.DataFrame(found, names, orient="row")
 
 
-def mastered(reads: pl.DataFrame, rule: MasteryRule) -> pl.Series:
-    facts = reads.select("probability", "evidence", "last").iter_rows()
-    return pl.Series([rule.holds(*row) for row in facts])
+def three_in_a_row(known: SkillState, *_: object) -> bool:
+    return known.streak >= 3
 
 
-def covered(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> list[tuple[float, float]]:
+def outcomes(reads: list[Read], holds: Callable[..., bool]) -> list[str]:
     """Right answers and coverage, where the rule has ever held, then where it holds now.
 
     An answer is covered if that is true of all its skills.
     """
+    rows = [(*read[:4], holds(*read.facts)) for read in reads]
     answers = (
-        reads.with_columns(now=holds)
+        pl.DataFrame(rows, ["student", "step", "skill", "score", "now"], orient="row")
         .with_columns(ever=pl.col("now").cum_max().over("student", "skill"))
         .group_by("student", "step")
         .agg(pl.col("score").first(), pl.col("ever", "now").all())
     )
     scores = [answers.filter(column)["score"] for column in ("ever", "now")]
-    return [(some.mean() or 0, len(some) / len(answers)) for some in scores]
-
-
-def outcomes(reads: pl.DataFrame, holds: pl.Series | pl.Expr) -> list[str]:
-    return [f"{right:.1%} of {coverage:.1%}" for right, coverage in covered(reads, holds)]
-
-
-def matching_rule(validation: pl.DataFrame) -> MasteryRule:
-    """The strictest rule that comes to cover a twentieth more answers than three in a row does."""
-    wanted = 1.05 * covered(validation, THREE_IN_A_ROW)[0][1]
-    for percent in range(78, 0, -1):
-        rule = MasteryRule(percent / 100)
-        if covered(validation, mastered(validation, rule))[0][1] >= wanted:
-            break
-    return rule
+    return [f"{some.mean():.1%} of {len(some) / len(answers):.1%}" for some in scores]
 
 
 def main(tune: bool) -> None:
-    grid = [MasteryRule(*values) for values in product((0.7, 0.75, 0.78, 0.8, 0.85), (2, 3))]
+    rules = {"": MasteryRule()}
+    if tune:
+        rules = {f", {low} and {sure}": MasteryRule(low, sure_from=sure) for low, sure in GRID}
     table = []
     for data_set in DATA_SETS:
-        validation = split(data_set)[1]
-        rows = validation if tune else history(data_set, "test")
-        models = {"trained": Model(trained(data_set)), "starter": Model(starter_bytes())}
-        reads = {name: before_each_answer(model, rows) for name, model in models.items()}
-        rules = list(product(models, grid if tune else [MasteryRule()]))
-        if not tune:
-            matching = matching_rule(before_each_answer(models["trained"], validation))
-            rules.insert(0, ("trained", matching))
-        table.append([data_set, "three in a row", *outcomes(reads["starter"], THREE_IN_A_ROW)])
-        for name, rule in rules:
-            label = f"{name}, threshold {rule.threshold}, evidence {rule.min_evidence:g}"
-            table.append([data_set, label, *outcomes(reads[name], mastered(reads[name], rule))])
+        reads: dict[str, list[Read]] = {"trained": [], "starter": []}
+        for learners, judged in splits(data_set, tune):
+            # Every model gets its mastery from the same tracker, and `elo` is that tracker alone.
+            trained = Model(train(learners, "elo").bundle.to_bytes())
+            reads["trained"] += before_each_answer(trained, judged)
+            reads["starter"] += before_each_answer(Model(starter_bytes()), judged)
+        table.append([data_set, "three in a row", *outcomes(reads["starter"], three_in_a_row)])
+        for name, (label, rule) in product(reads, rules.items()):
+            table.append([data_set, name + label, *outcomes(reads[name], rule.holds)])
     print("Each cell: the share right, of the share of all answers that the rule covers.\n")
     print_table(["data", "rule", "after it first held", "while it holds"], table)
 

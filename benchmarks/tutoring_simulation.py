@@ -25,7 +25,7 @@ from benchmarks.tutoring_learners import (
 from learntrace import MasteryRule, Question, QuestionRule, Skill
 
 PER_VISIT = 5  # questions on one skill, in the fixed order
-STOPPING_RULES = [MasteryRule(threshold=0.7), MasteryRule(), MasteryRule(threshold=0.85)]
+STOPPING_RULES = [MasteryRule(), MasteryRule(threshold=0.78), MasteryRule(threshold=0.85)]
 
 # Yields the question to ask, and is sent whether the answer was right.
 Order = Generator[Item, bool, None]
@@ -143,8 +143,8 @@ def main() -> None:
     table = [
         [kind.__name__.lower(), *compare_stops(kind, course, names)] for kind in (Sudden, Gradual)
     ]
-    rules = [f"`threshold={rule.threshold}`" for rule in STOPPING_RULES]
-    print_table(["learners", "three in a row", *rules], table)
+    stricter = [f"`threshold={rule.threshold}`" for rule in STOPPING_RULES[1:]]
+    print_table(["learners", "three in a row", "the default", *stricter], table)
 
 
 if __name__ == "__main__":

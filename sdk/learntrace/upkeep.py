@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from learntrace.errors import InvalidInputError
@@ -140,7 +141,11 @@ def _same_mastery(rows: dict[str, Row], state: State) -> bool:
         known = state.skills[skill]
         *_, fresh_attempts, _, fresh_practiced = mastery_row(key[0], key[1], skill, known)
         verdicts = {
-            MasteryRule().holds(known.probability + error, known.evidence + error)
+            MasteryRule().reached(
+                replace(
+                    known, probability=known.probability + error, evidence=known.evidence + error
+                )
+            )
             for error in (-TOLERANCE, TOLERANCE)
         }
         if (

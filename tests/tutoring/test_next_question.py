@@ -147,6 +147,19 @@ def test_practice_can_go_on_after_mastery(sdk):
     assert extra.question_id and extra.reason is Reason.EXTRA_PRACTICE
 
 
+def test_extra_practice_firms_up_a_prerequisite_before_what_builds_on_it(sdk):
+    register(sdk, "ab")
+    sdk.register_skills([Skill("b", prerequisites=["a"])])
+    answer(sdk, "a", "00111")
+    answer(sdk, "b", "0000111")
+    mastery, rule = sdk.mastery("ada"), QuestionRule(keep_practicing=True, avoid_last=0)
+    assert mastery["b"].probability < mastery["a"].probability < sdk.mastery_rule.sure_from
+    extra = sdk.next_question("ada", rule=rule)
+    assert (extra.reason, extra.skills) == (Reason.EXTRA_PRACTICE, ("a",))
+    answer(sdk, "a", "1111")
+    assert sdk.next_question("ada", rule=rule).skills == ("b",)
+
+
 def test_a_bank_without_tags_is_one_skill(sdk):
     given = work_through(sdk, candidates=range(30))
     assert given[0].question_id in {str(number) for number in range(30)}

@@ -73,7 +73,7 @@ def test_mastery_outlasts_a_night_and_a_slip_on_another_skill(sdk):
     master(sdk, "a", start=datetime.now(UTC) - timedelta(days=1))
     answer(sdk, "b", "0")
     mastery = sdk.mastery("ada")["a"]
-    assert mastery.mastered and mastery.probability < sdk.mastery_rule.threshold
+    assert mastery.mastered and mastery.probability < sdk.mastery_rule.sure_from
     assert sdk.next_question("ada", skills=["a"]).reason is Reason.ALL_MASTERED
     assert sdk.due_for_review("ada") == {}
 
@@ -119,6 +119,9 @@ def test_a_class_takes_as_many_queries_as_one_student(tmp_path):
     [
         (MasteryRule, "threshold", [85, 1, 0, nan, "0.8", None, True]),
         (MasteryRule, "min_evidence", [0, 1, -1, inf]),
+        (MasteryRule, "sure_from", [78, 0]),
+        (MasteryRule, "min_streak", [0, 2.5]),
+        (MasteryRule, "streak_days", [-1, nan]),
         (MasteryRule, "fade_margin", [-0.1, 2]),
         (QuestionRule, "target", [70, -0.1]),
         (QuestionRule, "tolerance", [0]),

@@ -72,7 +72,7 @@ def test_one_lucky_answer_is_never_mastery(tmp_path, ease):
         for student in ("newcomer", "star"):
             sdk.record_response(student, "lucky", correct=True)
             assert not sdk.mastery(student)["a"].mastered
-        assert sdk.mastery("star")["a"].probability > sdk.mastery_rule.threshold
+        assert sdk.mastery("star")["a"].probability > sdk.mastery_rule.sure_from
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -81,5 +81,5 @@ def test_easy_questions_alone_are_never_mastery(tmp_path, seed):
     bank = {f"q{number}": (["a"], random.uniform(0.8, 2)) for number in range(200)}
     with trained_on(tmp_path, bank) as sdk:
         sdk.record_responses({"student_id": "ada", "question_id": q, "correct": True} for q in bank)
-        assert sdk.mastery("ada")["a"].probability > sdk.mastery_rule.threshold
+        assert sdk.mastery("ada")["a"].probability > sdk.mastery_rule.sure_from
         assert not any(change.mastered for change in sdk.history("ada"))

@@ -54,6 +54,14 @@ class _Effect:
         self.value = self.value + step
         logit += (step[self.ids] * self.shares).sum(1)
 
+    def take_mean_of(self, finer: "_Effect") -> None:
+        """Moves the mean of each id's `finer` effects into its own. Their sums stay the same."""
+        ids = finer.ids[:, 0]
+        once = 1 / np.bincount(ids)[ids]
+        mean = self._totals(once * finer.value[ids]) / self._totals(once).clip(min=1e-9)
+        self.value = self.value + mean
+        finer.value[ids] -= (mean[self.ids] * self.shares).sum(1)
+
     def table(self, base: float = 0.0) -> Floats:
         """Each id's value, and how much of the prior's doubt the data removed. Row 0 is unknown."""
         certainty = self.information / (self.information + 1 / self.variance)
@@ -77,4 +85,6 @@ def _rasch(data: Dataset, rows: Mask) -> tuple[Floats, Floats]:
     for _ in range(SWEEPS):
         for effect in (overall, skill, question, ability):
             effect.improve(logit, score)
+    # The priors leave part of a small skill's ease with its questions, and none would be typical.
+    skill.take_mean_of(question)
     return question.table(), skill.table(overall.value[0])[:, :1]

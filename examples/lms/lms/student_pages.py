@@ -46,7 +46,7 @@ def learn(request: HttpRequest, student_id: UUID) -> HttpResponse:
         "attempt_id": uuid4(),
         "last": student.attempts.order_by("answered_at").last(),
         "bars": list(_bars(student, recommendation.skills if recommendation.question_id else ())),
-        "threshold": sdk.mastery_rule.threshold,
+        "threshold": sdk.mastery_rule.sure_from,
     }
     return render(request, "learn.html", page)
 

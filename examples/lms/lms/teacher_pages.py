@@ -46,7 +46,7 @@ def history(request: HttpRequest, student_id: UUID) -> HttpResponse:
             (name, mastery.get(skill), _points([one for one in changes if one.skill == skill]))
             for skill, name in course.SKILL_NAMES.items()
         ],
-        "threshold_y": _height(sdk.mastery_rule.threshold),
+        "threshold_y": _height(sdk.mastery_rule.sure_from),
         "latest": [
             (one, course.SKILL_NAMES[one.skill], course.QUESTIONS[one.question_id])
             for one in reversed(changes[-ANSWERS_LISTED:])

@@ -70,7 +70,7 @@ class Tutoring(ClientBase):
                 for skill, now in mastery.items()
                 if not now.mastered and known[skill].evidence >= rule.min_evidence
             }
-            due = {skill for skill in lacking if known[skill].probability >= rule.threshold}
+            due = {skill for skill in lacking if rule.reached(known[skill])}
             # Only the log knows of mastery that later answers undid, as a failed review does.
             if doubtful := lacking - due:
                 changes = replay(plan.scope.model, _answers(plan, student), doubtful, rule)

@@ -49,7 +49,7 @@ class View:
             found[student] = mastery = {}
             for skill, probability, evidence in zip(*row, strict=False):
                 known = state.skills.get(skill, _UNPRACTISED)
-                mastered = rule.holds(probability, evidence, known.probability)
+                mastered = rule.holds(known, probability, evidence, self.now)
                 mastery[skill] = Mastery(probability, known.attempts, mastered, known.practiced_at)
         return found
 

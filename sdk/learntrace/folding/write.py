@@ -11,7 +11,7 @@ from learntrace.store import catalog, states, tables
 from learntrace.store.transaction import ConflictError, Row, Transaction
 from learntrace.tutoring.mastered import MasteryRule
 
-_mastered = MasteryRule().holds
+_mastered = MasteryRule().reached
 
 
 def write(transaction: Transaction, plan: Plan, *, live: bool) -> None:
@@ -47,7 +47,7 @@ def write(transaction: Transaction, plan: Plan, *, live: bool) -> None:
 
 
 def mastery_row(tenant: str, student: str, skill: str, known: SkillState) -> Row:
-    mastered = _mastered(known.probability, known.evidence)
+    mastered = _mastered(known)
     return tenant, student, skill, known.probability, known.attempts, mastered, known.practiced_at
 
 

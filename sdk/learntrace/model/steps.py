@@ -13,6 +13,7 @@ from learntrace.model.state import RECENT_QUESTIONS, Answer, SkillState, State
 from learntrace.model.vocabulary import Vocabulary
 
 UNKNOWN = -1.0  # a gap, duration or count of hints that nobody recorded
+STREAK_SCORE = 0.8  # a lower score ends a streak
 
 Ints = NDArray[np.int64]
 
@@ -74,7 +75,7 @@ def take_steps(
                 per_skill += (skill_row, gap_between(known.time, time), slots[skill])
                 known.time = time
                 known.attempts += 1
-                known.streak = known.streak + 1 if score >= 0.5 else 0
+                known.streak = known.streak + 1 if score >= STREAK_SCORE else 0
         del state.recent[:-RECENT_QUESTIONS]
 
     answers = np.array(per_answer).reshape(-1, 7)

@@ -70,7 +70,7 @@ def recommend(
     # Practice is spread over the skills. Extra practice goes to the weakest.
     load = {
         skill: int(probability / MASTERY_PER_TOLERANCE if extra else tries / ANSWERS_PER_TOLERANCE)
-        for skill, (_, probability, tries) in lesson.standings.items()
+        for skill, (_, probability, tries, _) in lesson.standings.items()
     }
 
     def cost(option: _Option) -> int:

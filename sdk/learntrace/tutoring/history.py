@@ -50,5 +50,5 @@ def replay(
                 time,
                 probability,
                 known.probability,
-                rule.holds(known.probability, known.evidence),
+                rule.reached(known),
             )

@@ -44,9 +44,14 @@ class Lesson:
     def extra_offers(self) -> Iterator[Offer]:
         """Questions on any goal that is not locked, mastered or not."""
         unlocked = set(self.goals) - self._locked
+        asked = {skill for tags in self.questions for skill in tags}
+        shaky = {skill for skill in unlocked & asked if not self.standings[skill].is_sure}
+        # Practice is of little use while what a skill builds on is mastered by a streak alone.
+        early = {skill for skill, needs in self.prerequisites.items() if shaky.intersection(needs)}
         for tags, question_ids in self.questions.items():
             if serves := tuple(skill for skill in tags if skill in unlocked):
-                yield Offer(question_ids, serves, not self._locked.isdisjoint(tags))
+                premature = not self._locked.isdisjoint(tags) or early.issuperset(serves)
+                yield Offer(question_ids, serves, premature)
 
     def why_nothing(self) -> tuple[Reason, Collection[str]]:
         """Why there are no offers, and the skills at issue."""

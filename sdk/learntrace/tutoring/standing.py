@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from learntrace.model.runtime import Model
-from learntrace.model.state import State
+from learntrace.model.state import SkillState, State
 from learntrace.tutoring.mastered import MasteryRule
 
 
@@ -20,6 +20,7 @@ class Standing(NamedTuple):
     stage: Stage
     probability: float
     attempts: int
+    is_sure: bool  # the probability suffices without a streak
 
 
 def standings(
@@ -30,12 +31,13 @@ def standings(
     for skill, probability, evidence in zip(
         skills, probabilities[0].tolist(), evidences[0].tolist(), strict=True
     ):
-        known = state.skills.get(skill)
-        if rule.holds(probability, evidence, known.probability if known else 0.0):
+        known = state.skills.get(skill) or SkillState(b"")
+        if rule.holds(known, probability, evidence, now):
             stage = Stage.MASTERED
-        elif known and rule.holds(known.probability, known.evidence):
+        elif rule.reached(known):
             stage = Stage.FADED
         else:
-            stage = Stage.UNPROVEN if probability >= rule.threshold else Stage.LEARNING
-        found[skill] = Standing(stage, probability, known.attempts if known else 0)
+            stage = Stage.UNPROVEN if probability >= rule.needed(known, now) else Stage.LEARNING
+        is_sure = probability >= rule.without_streak
+        found[skill] = Standing(stage, probability, known.attempts, is_sure)
     return found

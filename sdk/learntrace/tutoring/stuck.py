@@ -44,7 +44,7 @@ def find_stuck(
         if skill in newcomer
         and known.attempts >= rule.min_attempts
         and known.streak < rule.recovery_streak
-        and known.probability < mastery_rule.threshold
+        and known.probability < mastery_rule.without_streak
         and known.probability - newcomer[skill] < rule.min_gain * known.attempts
     ]
     return sorted(found, key=lambda one: (one.probability, one.student_id, one.skill))
