@@ -121,6 +121,29 @@ def test_easy_questions_are_no_evidence_of_mastery():
     assert [state.skills["skill-0"].evidence for state in states] == [0, 10]
 
 
+def test_a_skill_whose_questions_are_all_easy_can_still_be_mastered():
+    rows = simulated_history(200, 30, questions=20, skills=10)
+    easy = pl.col("skills").list.contains("skill-0")
+    rows = rows.with_columns(score=pl.when(easy).then(1.0).otherwise("score"))
+    model, state = Model(train(rows, "elo").bundle.to_bytes()), State()
+    model.update([state], [[Answer("question-0", (), 1.0), Answer("question-10", (), 1.0)]])
+    assert state.skills["skill-0"].evidence >= 1
+
+
+def test_the_default_finds_the_earlier_question_that_foretells_another():
+    # Each of the last ten questions repeats the result of the one ten before it.
+    rows = simulated_history(100, 20)
+    scores = np.tile(np.random.default_rng(0).integers(2, size=(100, 10)), 2).ravel() * 1.0
+    step = pl.int_range(pl.len()).over("student_id")
+    rows = rows.with_columns(score=scores, question_id=step.cast(str), skills=["skill"])
+    found, without = (
+        scored("default", rows, epochs=3, **left_out)[0]["auc"]
+        for left_out in ({}, {"without": "partners"})
+    )
+    assert without + 0.1 < found
+    assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
+
+
 def test_partial_credit_moves_mastery_part_of_the_way():
     runs = [[Answer("question-1", ("skill-1",), score)] for score in (0.0, 0.5, 1.0)]
     for model in (served("default"), served("dynemb")):

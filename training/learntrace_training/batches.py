@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag, softplus
 
 from learntrace.model.steps import Ints
 from learntrace_training.dataset import Dataset
 from learntrace_training.network import Asked, Network
+from learntrace_training.settings import Settings
 
 SCORING_BATCH = 8192
 
@@ -25,38 +27,56 @@ class Group:
     done: int = 0
 
 
-class Batches:
-    def __init__(self, data: Dataset, clues: Tensor, span: int, device: torch.device) -> None:
-        self.data, self.span, self.device = data, span, device
-        steps = data.steps
-        self.question, self.skills, self.shares, self.outcome, self.clues = (
-            torch.as_tensor(values, device=device)
-            for values in (steps.question, steps.skills, data.shares, steps.outcome, clues)
-        )
+class Validation(NamedTuple):
+    logits: Tensor  # each from the member that did not learn from that response
+    scores: Tensor
+    loss: float  # of all members together
 
-    def shuffled(
-        self, network: Network, students: Ints, size: int, id_dropout: float, seed: list[int]
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """One pass of (logits, scores), about `size` at a time. Groups take turns at random."""
-        random = np.random.default_rng(seed)
+
+class Batches:
+    def __init__(
+        self, data: Dataset, clues: Tensor, settings: Settings, device: torch.device
+    ) -> None:
+        self.data, self.span, self.device = data, settings.span, device
+        self.members = settings.validation_folds
+        steps, learns = data.steps, data.fold[:, None] != np.arange(self.members)
+        self.question, self.skills, self.shares, self.outcome, self.clues, self.learns = (
+            torch.as_tensor(values, device=device)
+            for values in (steps.question, steps.skills, data.shares, steps.outcome, clues, learns)
+        )
+        self.learners = np.flatnonzero(learns[data.starts].any(1))
+
+    def losses(
+        self, network: Network, size: int, id_dropout: float, seed: list[int]
+    ) -> Iterator[Tensor]:
+        """One pass, summed over about `size` responses at a time. Groups take turns at random."""
+        random, students = np.random.default_rng(seed), self.learners
         blurred = self.data.lengths[students] * random.lognormal(0, 0.1, len(students))
         turns = self._turns(network, students[np.argsort(-blurred)], size)
         for turn in random.permutation(len(turns)):
             rows, logits = self._advance(network, turns[turn], id_dropout)
-            logits = logits.reshape(len(rows), -1)
-            yield logits, self.outcome[rows, :1].expand_as(logits)
+            # Each member answers for itself, or they would not err independently.
+            scores, weights = self.outcome[rows, :1].expand_as(logits), self.learns[rows]
+            yield binary_cross_entropy_with_logits(
+                logits, scores, weights / self.members, reduction="sum"
+            )
 
-    def validation(self, network: Network) -> tuple[Tensor, Tensor]:
-        """The logits and scores of the validation students' responses."""
-        rows = torch.from_numpy(~self.data.training)
-        logits = self.logits(network, np.flatnonzero(self.data.student_fold == 0))
-        return logits[rows], torch.from_numpy(self.data.score)[rows]
+    def validation(self, network: Network) -> Validation:
+        data = self.data
+        rows = np.flatnonzero(data.fold < self.members)
+        logits = self.logits(network, np.flatnonzero(data.student_fold < self.members))[rows]
+        unseen = logits[np.arange(len(rows)), data.fold[rows]]
+        scores = torch.from_numpy(data.score[rows])
+        # What averaging takes off the members' mean log loss does not depend on the scores.
+        gain = softplus(logits).mean() - softplus(logits.mean(1)).mean()
+        loss = binary_cross_entropy_with_logits(unseen, scores) - gain
+        return Validation(unseen, scores, loss.item())
 
     @torch.no_grad()
     def logits(self, network: Network, students: Ints) -> Tensor:
-        """[N] for the responses of these students, and NaN for the others."""
+        """[N, members] for the responses of these students, and NaN for the others."""
         network.eval()
-        found = torch.full((len(self.question),), torch.nan, device=self.device)
+        found = torch.full((len(self.question), self.members), torch.nan, device=self.device)
         longest_first = students[np.argsort(-self.data.lengths[students], kind="stable")]
         for group in self._turns(network, longest_first, SCORING_BATCH):
             rows, logits = self._advance(network, group, 0.0)
@@ -68,10 +88,10 @@ class Batches:
         lengths, turns, first = self.data.lengths, [], 0
         while first < len(students):
             count = max(1, size // min(lengths[students[first]], self.span))
-            members = students[first : first + count]
-            members = members[np.argsort(-lengths[members], kind="stable")]
-            state = torch.zeros(len(members), network.state_width, device=self.device)
-            group = Group(self.data.starts[members], lengths[members], state)
+            some = students[first : first + count]
+            some = some[np.argsort(-lengths[some], kind="stable")]
+            state = torch.zeros(len(some), network.state_width, device=self.device)
+            group = Group(self.data.starts[some], lengths[some], state)
             turns += [group] * -(-group.lengths[0] // self.span)
             first += count
         return turns
@@ -86,7 +106,7 @@ class Batches:
         asked = self._asked(network, rows, id_dropout)
         logits, state = network(group.state[:active], asked, self.outcome[rows])
         group.state, group.done = state.detach(), group.done + self.span
-        return rows.flatten()[real], logits.flatten(0, 1)[real]
+        return rows.flatten()[real], logits.reshape(rows.numel(), -1)[real]
 
     def _asked(self, network: Network, rows: Tensor, id_dropout: float) -> Asked:
         question, table = self.question[rows], network.skill_table()

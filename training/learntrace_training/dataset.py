@@ -15,7 +15,7 @@ from learntrace.model.steps import UNKNOWN, Ints, Steps, take_steps
 from learntrace.model.vocabulary import OVERALL, Vocabulary
 from learntrace_training.evaluation.predictions import answers_of, catalog_of
 
-# Students are dealt into folds. Fold 0 is kept for validation.
+# Students are dealt into folds. Fold 0 validates a model, and fold i an ensemble's member i.
 FOLDS = 10
 OBSCURED_RUN = 32
 
@@ -122,13 +122,13 @@ class Dataset:
         rows = np.argsort(-counts, kind="stable")[:most]
         return np.sort(rows[counts[rows] >= least_responses])
 
-    def obscured(self, share: float, random: np.random.Generator) -> Self:
+    def obscured(self, share: float, validation_folds: int, random: np.random.Generator) -> Self:
         """Hides ids and times in some runs of training responses, as serving may have to."""
         steps, run = self.steps, np.arange(len(self.fold)) // OBSCURED_RUN
 
         def chosen(rate: float) -> Mask:
             picked: Mask = (random.random(run[-1] + 1) < rate)[run]
-            return picked & self.training
+            return picked & (self.fold >= validation_folds)
 
         new_question, untimed = chosen(share), chosen(2 * share)
         new_skills = chosen(share / 2)[:, None]

@@ -2,11 +2,14 @@
 
 from typing import ClassVar
 
+import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from learntrace_training.dataset import Dataset
 from learntrace_training.difficulty import Facts
+from learntrace_training.partners import NEARBY, PARTNERS, find_partners
 from learntrace_training.profiles import (
     PROFILE_WIDTH,
     SHORTEST_BREAK_S,
@@ -30,6 +33,7 @@ CLUES = {
     "student": 3 + len(SURPRISE_DECAYS),
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
+    "partners": 2,
     "effort": EFFORT_SIGNS * len(EFFORT_DECAYS) + 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
@@ -49,8 +53,11 @@ class Evidence(Tracker):
     @staticmethod
     def facts(data: Dataset) -> Facts:
         facts = Tracker.facts(data)
-        standing = replay(_Standing(Dynamics()), data, facts, data.fold)
-        return add_profiles(data, facts, standing.numpy())
+        standing = replay(_Standing(Dynamics()), data, facts, data.fold).numpy()
+        profiled = add_profiles(data, facts, standing).questions
+        ease, _, refinement = profiled[data.fold, data.steps.question, :3].T
+        partners = find_partners(data, expit(standing[:, 0] + ease + refinement, dtype=np.float64))
+        return Facts(np.concatenate([profiled, partners], -1), facts.skills)
 
     def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
         ability, answers, form, surprises, effort, keys = student
@@ -59,11 +66,15 @@ class Evidence(Tracker):
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
         counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
         skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
+        described, usual_time, partner_keys, weights = _facts(prompt)
+        nearby = keys[..., :NEARBY]
+        foretold = weights @ (partner_keys.transpose(1, 2) == nearby.abs()).float()
         clues = [
             reading.logit,
             _expected(prompt),
             prompt.ease,
-            prompt.facts,
+            described,
+            usual_time,
             ability,
             form,
             (answers + 1).log(),
@@ -72,6 +83,8 @@ class Evidence(Tracker):
             prompt.shares[..., :1],
             (keys == prompt.key).float() @ _RECENCY,
             (keys == -prompt.key).float() @ _RECENCY,
+            foretold @ nearby.sign().transpose(1, 2),
+            foretold.sum(-1, keepdim=True),
             effort,
             _pause(prompt),
         ]
@@ -84,7 +97,7 @@ class Evidence(Tracker):
         score, duration_s, hints = outcome
         surprise = score - _expected(prompt).sigmoid()
         spent, measured = log_time_spent(duration_s, prompt.gap)
-        slowness = (spent - prompt.facts[..., -1:]) * measured
+        slowness = (spent - _facts(prompt)[1]) * measured
         pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
         effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
         mine += [
@@ -95,6 +108,11 @@ class Evidence(Tracker):
         ]
         kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
         return mine, kept
+
+
+def _facts(prompt: Prompt) -> Parts:
+    """The question's certainty and profile; the time that it takes; its partners; their weights."""
+    return prompt.facts.split_with_sizes([PROFILE_WIDTH, 1, PARTNERS, PARTNERS], -1)
 
 
 def _expected(prompt: Prompt) -> Tensor:

@@ -50,7 +50,7 @@ class Graphs(nn.Module):
             mine, kept, prompt, reading, outcome.split_with_sizes([1, 1, 1], -1)
         )
         return (
-            self._probability(logit.unsqueeze(-1), reading.logit, familiar).reshape(-1),
+            self._probability(logit, reading.logit, familiar).reshape(-1),
             torch.cat([*mine, state.unsqueeze(1)], -1).squeeze(1),
             torch.cat(moved, -1),
             self.tracker.level(mine[0], moved[0], prompt.skill_ease).sigmoid().squeeze(-1),
@@ -80,7 +80,7 @@ class Graphs(nn.Module):
             *(part.flatten(0, 1) for part in (question, key, skills, mask, gap, skill_gaps)),
         )
         asked = Asked._make(part.reshape(students, questions, -1) for part in asked)
-        logit = self.network.predict(state, asked).reshape(-1, 1, 1)
+        logit = self.network.predict(state, asked)
         return self._probability(logit, reading.logit, familiar).reshape(students, questions)
 
     def mastery(
@@ -115,6 +115,9 @@ class Graphs(nn.Module):
         return prompt, reading, asked, known + shares @ known_skills
 
     def _probability(self, logit: Tensor, tracked: Tensor, familiar: Tensor) -> Tensor:
+        if logit.ndim > 2:
+            logit = logit.mean(-1)
+        logit = logit.reshape(-1, 1, 1)
         if not self.network.knows_ids:
             return logit.sigmoid()
         return with_fallback(logit, tracked, familiar)

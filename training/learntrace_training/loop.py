@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from learntrace.errors import InvalidInputError
 from learntrace_training.batches import Batches
@@ -33,8 +32,7 @@ def fit(
     weights = [weight for weight in network.parameters() if weight.requires_grad]
     if not weights:
         return []
-    data = batches.data
-    learners, responses = np.flatnonzero(data.student_fold > 0), int(data.training.sum())
+    responses = int(batches.learns.sum()) // batches.members
     size = min(settings.batch, -(-responses // LEAST_STEPS))
     matrices = layer_matrices(network) if settings.optimiser == "muon" else []
     others = [weight for weight in weights if not any(weight is matrix for matrix in matrices)]
@@ -47,10 +45,7 @@ def fit(
     for number in range(1, settings.epochs + 1):
         network.train()
         total = torch.zeros((), device=batches.device)
-        for logits, scores in batches.shuffled(
-            network, learners, size, settings.id_dropout, [settings.seed, number]
-        ):
-            loss = binary_cross_entropy_with_logits(logits, scores) * len(scores)
+        for loss in batches.losses(network, size, settings.id_dropout, [settings.seed, number]):
             total += loss.detach()
             # A span of one answer may be predicted from the carried state and frozen vectors alone.
             if not loss.requires_grad:
@@ -63,8 +58,7 @@ def fit(
             average.add()
 
         average.swap()
-        validation_loss = binary_cross_entropy_with_logits(*batches.validation(network))
-        epoch = Epoch(number, total.item() / responses, validation_loss.item())
+        epoch = Epoch(number, total.item() / responses, batches.validation(network).loss)
         average.swap()
         epochs.append(epoch)
         say("Pass {}: loss {:.4f} in training, {:.4f} in validation".format(*epoch))

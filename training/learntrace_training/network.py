@@ -38,7 +38,7 @@ class Network(nn.Module):
     gradients are trained by the loop; a model that has none fits itself in its constructor, from
     the responses in `data.training`. Per-id numbers go through `question_rows` and `skill_table`,
     whose row 0 stands for unknown ids. The other methods are traced to ONNX, so they must not
-    branch on S or Q.
+    branch on S or Q. An ensemble gives its logits a last axis, with one for each member.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
@@ -66,8 +66,7 @@ class Network(nn.Module):
         """[S, T] logits, each from the answers before it alone, and the state after all T.
 
         `outcome` is [S, T, 3]: score, duration and hints. Shorter runs are padded at the end, and
-        their final state is not used. In training, an ensemble may give [S, T, members].
-        As it stands, this suits a model that has no state.
+        their final state is not used. As it stands, this suits a model that has no state.
         """
         return self.predict(state, asked), state
 

@@ -27,6 +27,11 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     id_dropout: Share = Field(default=0.05, description="How often a question's vector is hidden.")
     obscured: Share = Field(default=0.02, description="Responses trained on without ids or times.")
 
+    @property
+    def validation_folds(self) -> int:
+        """One for each member of an ensemble, which learns from all the other folds."""
+        return 1
+
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
         if unknown := sorted(values.keys() - cls.model_fields.keys()):

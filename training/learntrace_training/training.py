@@ -44,8 +44,8 @@ class Trained:
         """The torch model's probability for each row, from that student's earlier rows."""
         data = Dataset.encode(history, self.catalog)
         clues = replay(self.tracker, data, self.facts, np.full_like(data.fold, FOLDS))
-        batches = Batches(data, clues, self.settings.span, CPU)
-        logits = batches.logits(self.network, np.arange(len(data.lengths)))
+        batches = Batches(data, clues, self.settings, CPU)
+        logits = batches.logits(self.network, np.arange(len(data.lengths))).mean(1)
         familiar = batches.question + batches.skills.sum(1)
         probability = with_fallback(logits, clues[:, 0], familiar).numpy()
         return probability[np.argsort(data.source_row)]
@@ -59,7 +59,7 @@ def train(
     texts: QuestionTexts | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Trained:
-    """Trains on nine tenths of the students, and stops early on the rest."""
+    """Trains each network on nine tenths of the students, and stops early on the rest."""
     network_type = find_model(model)
     chosen = check_settings(model, settings or {}, with_texts=bool(texts))
     device = _device(chosen)
@@ -75,14 +75,15 @@ def train(
     data = Dataset.encode(history, catalog, chosen.seed)
     facts = network_type.tracker_type.facts(data)
     tracker = network_type.tracker_type(fit_dynamics(data, facts))
-    obscured = data.obscured(chosen.obscured, np.random.default_rng(chosen.seed))
+    random = np.random.default_rng(chosen.seed)
+    obscured = data.obscured(chosen.obscured, chosen.validation_folds, random)
     clues = replay(tracker, obscured, facts, data.fold)
     torch.manual_seed(chosen.seed)
     network = network_type(Context(data, clues, texts, say), chosen).to(device)
-    batches = Batches(obscured, clues, chosen.span, device)
+    batches = Batches(obscured, clues, chosen, device)
     epochs = fit(network, batches, chosen, say)
 
-    logits, scores = batches.validation(network)
+    logits, scores, _ = batches.validation(network)
     network.to(CPU)
     extras = {"question_counts.npy": _question_counts(data), **network.extras()}
     bundle = export(

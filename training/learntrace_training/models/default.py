@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from learntrace_training.cells import Dropout, Lstm
-from learntrace_training.dataset import Dataset
+from learntrace_training.dataset import FOLDS, Dataset
 from learntrace_training.evidence import CLUES, Evidence
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.profiles import company_vectors
@@ -20,11 +20,11 @@ from learntrace_training.settings import Optimiser, Settings, Share, Width
 # The most answered questions get a vector of their own, if they have enough responses.
 OWN_VECTOR_RESPONSES, MOST_OWN_VECTORS = 40, 10_000
 
-Ingredient = Literal["profile", "student", "skills", "repeats", "effort", "company"]
+Ingredient = Literal["profile", "student", "skills", "repeats", "partners", "effort", "company"]
 
 
 class DefaultSettings(Settings, frozen=True):
-    members: int = Field(default=3, ge=1, le=16)
+    members: int = Field(default=3, ge=1, le=FOLDS)
     width: Width = 40
     head: Width = 64
     company_width: Width = 96
@@ -35,6 +35,10 @@ class DefaultSettings(Settings, frozen=True):
     weight_decay: float = Field(default=0.5, ge=0)
     id_dropout: Share = 0.2
     span: int = Field(default=200, ge=1)
+
+    @property
+    def validation_folds(self) -> int:
+        return self.members
 
 
 class Member(nn.Module):
@@ -128,9 +132,7 @@ class Default(Network):
         return clues, joint.split_with_sizes(self.widths, -1)
 
     def _logits(self, asked: Asked, corrections: list[Tensor]) -> Tensor:
-        """In training each member answers for itself, or they would not err independently."""
-        logits = torch.cat(corrections, -1) + asked.clues[..., :1]
-        return logits if self.training else logits.mean(-1)
+        return torch.cat(corrections, -1) + asked.clues[..., :1]
 
 
 def _own_rows(data: Dataset) -> Tensor:
