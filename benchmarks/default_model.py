@@ -1,7 +1,8 @@
 """The default model's figures in docs/default-model.md. Everything runs on one CPU thread.
 
 python -m benchmarks.default_model results [SET...]       on the test files
-python -m benchmarks.default_model ingredients [SET...]   on the validation students
+python -m benchmarks.default_model ingredients [SET...]   on each fifth of the training students
+python -m benchmarks.default_model future                 on answers given after the training
 python -m benchmarks.default_model scale                  3.7 million simulated responses
 """
 
@@ -9,10 +10,12 @@ import resource
 import time
 from statistics import median
 
+import numpy as np
+import polars as pl
 import torch
 import typer
 
-from benchmarks.papers.common import history, print_table
+from benchmarks.papers.common import fifths, history, print_table
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store.states import to_bytes
@@ -26,12 +29,14 @@ DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
 # Ingredients are left out of a single member, which trains three times as fast.
 INGREDIENTS = {
     "the tracker alone": ("elo", {}),
+    "three members": ("default", {}),
     "one member": ("default", {"members": 1}),
     "one member, AdamW": ("default", {"members": 1, "optimiser": "adamw", "weight_decay": 0.1}),
 } | {
     f"one member, without {name}": ("default", {"members": 1, "without": name})
-    for name in ("profile", "skills", "repeats", "effort", "company")
+    for name in ("profile", "skills", "repeats", "partners", "effort", "company")
 }
+CENTURY_S = 100 * 365 * 86_400
 
 app = typer.Typer()
 Sets = typer.Argument(None)
@@ -51,6 +56,22 @@ def median_state_bytes(model, rows):
     return median(len(to_bytes(state)) for state in states)
 
 
+def undated(rows):
+    """Moves each student by up to a century, which keeps their gaps and hides the calendar."""
+    student = rows["student_id"].rank("dense").to_numpy()
+    shift = np.random.default_rng(0).integers(CENTURY_S, size=student.max() + 1)[student]
+    return rows.with_columns(pl.col("occurred_at") + pl.duration(seconds=pl.Series(shift)))
+
+
+def predicted(trained, rows):
+    return rows.with_columns(predicted=trained.predict(rows))
+
+
+def auc_and_log_loss(rows):
+    metrics = measure(rows["score"].to_numpy(), rows["predicted"].to_numpy())
+    return f"{metrics['auc']:.4f}", f"{metrics['log_loss']:.4f}"
+
+
 @app.command()
 def results(data_sets: list[str] = Sets):
     for name in data_sets or DATA_SETS:
@@ -59,7 +80,6 @@ def results(data_sets: list[str] = Sets):
         metrics = measure(test["score"].to_numpy(), predict_history(model, test))
         figures = {
             **{metric: f"{value:.4f}" for metric, value in metrics.items()},
-            "validation auc": f"{model.manifest.metrics['auc']:.4f}",
             "passes": len(trained.epochs),
             "CPU seconds": round(seconds),
             "median state, bytes": median_state_bytes(model, test),
@@ -73,10 +93,36 @@ def results(data_sets: list[str] = Sets):
 def ingredients(data_sets: list[str] = Sets):
     for name in data_sets or DATA_SETS:
         rows, table = history(name, "train"), []
-        for label, (model, settings) in INGREDIENTS.items():
-            metrics = timed_training(rows, model, **settings)[0].bundle.manifest.metrics
-            table.append([label, f"{metrics['auc']:.4f}", f"{metrics['log_loss']:.4f}"])
+        trials = [(label, rows, *how) for label, how in INGREDIENTS.items()]
+        if rows["occurred_at"].is_not_null().any():
+            trials.append(("one member, without drift", undated(rows), "default", {"members": 1}))
+        else:
+            trials = [trial for trial in trials if not trial[0].endswith("effort")]
+        for label, given, model, settings in trials:
+            judged = [
+                predicted(timed_training(others, model, **settings)[0], fifth)
+                for others, fifth in fifths(given)
+            ]
+            table.append([label, *auc_and_log_loss(pl.concat(judged))])
         print_table([name, "AUC", "log loss"], table)
+
+
+@app.command()
+def future(data_set: str = "dbe_kt22"):
+    """Trains up to four points in time, and predicts the next tenth of all responses from each."""
+    rows = history(data_set, "train").with_columns(
+        elapsed=pl.col("occurred_at").rank("min") / pl.len()
+    )
+    elapsed, table = pl.col("elapsed"), []
+    for label, given in (("with drift", rows), ("without", undated(rows))):
+        judged = [
+            predicted(timed_training(given.filter(elapsed < now))[0], given).filter(
+                elapsed.is_between(now, now + 0.1)
+            )
+            for now in (0.4, 0.55, 0.7, 0.85)
+        ]
+        table.append([label, *auc_and_log_loss(pl.concat(judged))])
+    print_table([data_set, "AUC", "log loss"], table)
 
 
 @app.command()

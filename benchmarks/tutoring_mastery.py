@@ -5,7 +5,6 @@ python -m benchmarks.tutoring_mastery --tune    other rules, on validation stude
 """
 
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import product
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from benchmarks.papers.common import history, print_table
+from benchmarks.papers.common import fifths, history, print_table
 from learntrace import MasteryRule
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
@@ -22,7 +21,6 @@ from learntrace_training.evaluation.predictions import answers_of, catalog_of
 from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
-FOLDS = 5
 # The threshold, and the probability that needs no streak. Where they are equal, no streak counts.
 GRID = [(0.55, 0.78), (0.6, 0.76), (0.6, 0.78), (0.6, 0.8), (0.65, 0.78), (0.7, 0.7), (0.78, 0.78)]
 
@@ -35,17 +33,6 @@ class Read(NamedTuple):
     skill: str
     score: float
     facts: tuple[SkillState, float, float, float | None]  # the arguments of `MasteryRule.holds`
-
-
-def splits(data_set: str, tune: bool) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """Students to train on, and students to judge on: in tuning, each fifth of the file in turn."""
-    rows = history(data_set, "train")
-    if not tune:
-        yield rows, history(data_set, "test")
-        return
-    fold = pl.Series(zlib.crc32(one.encode()) % FOLDS for one in rows["student_id"])
-    for held_out in range(FOLDS):
-        yield rows.filter(fold != held_out), rows.filter(fold == held_out)
 
 
 def before_each_answer(model: Model, rows: pl.DataFrame) -> Iterator[Read]:
@@ -89,9 +76,10 @@ def main(tune: bool) -> None:
     table = []
     for data_set in DATA_SETS:
         reads: dict[str, list[Read]] = {"trained": [], "starter": []}
-        for learners, judged in splits(data_set, tune):
-            # Every model gets its mastery from the same tracker, and `elo` is that tracker alone.
-            trained = Model(train(learners, "elo").bundle.to_bytes())
+        rows = history(data_set, "train")
+        for learners, judged in fifths(rows) if tune else [(rows, history(data_set, "test"))]:
+            # Mastery comes from the tracker, so tuning can use `elo`, which is the tracker alone.
+            trained = Model(train(learners, "elo" if tune else "default").bundle.to_bytes())
             reads["trained"] += before_each_answer(trained, judged)
             reads["starter"] += before_each_answer(Model(starter_bytes()), judged)
         table.append([data_set, "three in a row", *outcomes(reads["starter"], three_in_a_row)])

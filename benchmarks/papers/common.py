@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,13 @@ IMAGES = ROOT / "docs" / "images"
 
 def history(data_set: str, part: str) -> pl.DataFrame:
     return read_history(DATA / f"{data_set}.{part}.csv.gz")
+
+
+def fifths(rows: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Each fifth of the students in turn: the others' rows, then its own."""
+    fifth = pl.Series(zlib.crc32(one.encode()) % 5 for one in rows["student_id"])
+    for held_out in range(5):
+        yield rows.filter(fifth != held_out), rows.filter(fifth == held_out)
 
 
 def questions() -> pl.DataFrame:

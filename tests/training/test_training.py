@@ -144,6 +144,22 @@ def test_the_default_finds_the_earlier_question_that_foretells_another():
     assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
 
 
+def test_the_default_follows_a_question_whose_key_was_fixed():
+    rows = simulated_history(200, 20, questions=10)
+    week = pl.col("student_id").rank("dense")
+    rows = rows.with_columns(pl.col("occurred_at") + pl.duration(weeks=week))
+    fixed_at = rows["occurred_at"].quantile(0.6, "lower")
+    broken = (pl.col("question_id") == "question-0") & (pl.col("occurred_at") < fixed_at)
+    rows = rows.with_columns(score=pl.when(broken).then(0.0).otherwise("score"))
+    model = Model(train(rows, "default", {"epochs": 6}).bundle.to_bytes())
+    question = model.vocabulary.look_up("question-0", ())
+    then, undated, today = (
+        model.predict([State()], [question], time)[0, 0]
+        for time in (rows["occurred_at"].min().timestamp(), None, fixed_at.timestamp() + 3e8)
+    )
+    assert then + 0.05 < undated < today - 0.05
+
+
 def test_partial_credit_moves_mastery_part_of_the_way():
     runs = [[Answer("question-1", ("skill-1",), score)] for score in (0.0, 0.5, 1.0)]
     for model in (served("default"), served("dynemb")):

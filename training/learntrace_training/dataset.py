@@ -20,6 +20,7 @@ FOLDS = 10
 OBSCURED_RUN = 32
 
 Mask = NDArray[np.bool_]
+Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,13 @@ class Dataset:
         rows = np.argsort(-counts, kind="stable")[:most]
         return np.sort(rows[counts[rows] >= least_responses])
 
+    def cross_fitted_sums(self, rows: Ints, cell: Ints, values: Doubles, cells: int) -> Doubles:
+        """[FOLDS + 1, cells] the rows' values by cell: without each fold in turn, then with all."""
+        sums = np.bincount(self.fold[rows] * cells + cell, values, (FOLDS + 1) * cells)
+        sums = sums.reshape(FOLDS + 1, cells)
+        others: Doubles = sums.sum(0) - sums
+        return others
+
     def obscured(self, share: float, validation_folds: int, random: np.random.Generator) -> Self:
         """Hides ids and times in some runs of training responses, as serving may have to."""
         steps, run = self.steps, np.arange(len(self.fold)) // OBSCURED_RUN
@@ -137,6 +145,7 @@ class Dataset:
             steps,
             question=np.where(new_question, 0, steps.question),
             skills=np.where(new_skills, 0, steps.skills),
+            day=np.where(untimed, UNKNOWN, steps.day),
             gap=np.where(untimed, UNKNOWN, steps.gap),
             skill_gaps=np.where(untimed[:, None], UNKNOWN, steps.skill_gaps),
             outcome=np.where(unmeasured, UNKNOWN, steps.outcome),

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from learntrace.model.bundle import Floats
 from learntrace.model.steps import Ints
-from learntrace_training.dataset import FOLDS, Dataset, Mask
+from learntrace_training.dataset import FOLDS, Dataset, Doubles, Mask
 
 SWEEPS = 6
 # Prior variances, in logits squared.
@@ -16,8 +15,6 @@ OVERALL_VARIANCE = 4.0
 SKILL_VARIANCE = 0.5
 QUESTION_VARIANCE = 0.7
 ABILITY_VARIANCE = 0.7
-
-Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ import polars as pl
 from learntrace.model.bundle import Floats
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.model.steps import DAY
 from learntrace_training.evaluation.predictions import answers_of, catalog_of
 
 LEAST_RIGHT_WAY = 0.99
 ROUNDING = 1e-6
 SAMPLED_STUDENTS, SAMPLED_ANSWERS, SAMPLED_QUESTIONS = 200, 200, 40
 RUN, LONG_RUN = 20, 10_000
-MINUTE, DAY, YEAR = 60.0, 86_400.0, 365.25 * 86_400
+MINUTE, YEAR = 60.0, 365.25 * DAY
 UNSEEN = Answer("an unseen question", ("an unseen skill", "another unseen skill"), 1.0)
 
 

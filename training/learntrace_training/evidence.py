@@ -1,6 +1,6 @@
 """The default model's tracker: it also keeps the running evidence that its network reads."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from learntrace_training.dataset import Dataset
 from learntrace_training.difficulty import Facts
+from learntrace_training.drift import fit_drift, period_starts
 from learntrace_training.partners import NEARBY, PARTNERS, find_partners
 from learntrace_training.profiles import (
     PROFILE_WIDTH,
@@ -30,6 +31,7 @@ SKILL_DECAYS = [0.5, 0.9]
 CLUES = {
     "difficulty": 4,
     "profile": PROFILE_WIDTH,
+    "drift": 1,
     "student": 3 + len(SURPRISE_DECAYS),
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
@@ -37,6 +39,16 @@ CLUES = {
     "effort": EFFORT_SIGNS * len(EFFORT_DECAYS) + 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
+
+
+class _Question(NamedTuple):
+    """The parts of a question's facts."""
+
+    profile: Tensor  # with the certainty of its ease
+    usual_time: Tensor
+    changes: Tensor  # of its ease, period by period
+    partners: Tensor
+    weights: Tensor  # of the partners
 
 
 class Evidence(Tracker):
@@ -50,14 +62,28 @@ class Evidence(Tracker):
     # Surprises; how many answers the student had given after the last one on this skill.
     memory_widths: ClassVar[list[int]] = [*Tracker.memory_widths, len(SKILL_DECAYS), 1]
 
+    def __init__(self, dynamics: Dynamics, periods: Tensor) -> None:
+        super().__init__(dynamics)
+        self.periods = periods
+        self.fact_widths = [PROFILE_WIDTH, 1, len(periods), PARTNERS, PARTNERS]
+
+    @classmethod
+    def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
+        return cls(dynamics, torch.from_numpy(period_starts(data)))
+
     @staticmethod
     def facts(data: Dataset) -> Facts:
         facts = Tracker.facts(data)
         standing = replay(_Standing(Dynamics()), data, facts, data.fold).numpy()
         profiled = add_profiles(data, facts, standing).questions
         ease, _, refinement = profiled[data.fold, data.steps.question, :3].T
-        partners = find_partners(data, expit(standing[:, 0] + ease + refinement, dtype=np.float64))
-        return Facts(np.concatenate([profiled, partners], -1), facts.skills)
+        logit = (standing[:, 0] + ease + refinement).astype(np.float64)
+        changes, drift = fit_drift(data, expit(logit))
+        partners = find_partners(data, expit(logit + drift))
+        return Facts(np.concatenate([profiled, changes, partners], -1), facts.skills)
+
+    def question_ease(self, prompt: Prompt) -> Tensor:
+        return prompt.ease + self._drift(prompt)
 
     def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
         ability, answers, form, surprises, effort, keys = student
@@ -66,15 +92,15 @@ class Evidence(Tracker):
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
         counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
         skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
-        described, usual_time, partner_keys, weights = _facts(prompt)
-        nearby = keys[..., :NEARBY]
-        foretold = weights @ (partner_keys.transpose(1, 2) == nearby.abs()).float()
+        question, nearby = self._question(prompt), keys[..., :NEARBY]
+        foretold = question.weights @ (question.partners.transpose(1, 2) == nearby.abs()).float()
         clues = [
             reading.logit,
-            _expected(prompt),
+            self._expected(prompt),
             prompt.ease,
-            described,
-            usual_time,
+            question.profile,
+            question.usual_time,
+            self._drift(prompt),
             ability,
             form,
             (answers + 1).log(),
@@ -95,9 +121,9 @@ class Evidence(Tracker):
     ) -> tuple[list[Tensor], list[Tensor]]:
         mine, kept = super().step(student, memory, prompt, reading, outcome)
         score, duration_s, hints = outcome
-        surprise = score - _expected(prompt).sigmoid()
+        surprise = score - self._expected(prompt).sigmoid()
         spent, measured = log_time_spent(duration_s, prompt.gap)
-        slowness = (spent - _facts(prompt)[1]) * measured
+        slowness = (spent - self._question(prompt).usual_time) * measured
         pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
         effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
         mine += [
@@ -109,15 +135,16 @@ class Evidence(Tracker):
         kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
         return mine, kept
 
+    def _question(self, prompt: Prompt) -> _Question:
+        return _Question._make(prompt.facts.split_with_sizes(self.fact_widths, -1))
 
-def _facts(prompt: Prompt) -> Parts:
-    """The question's certainty and profile; the time that it takes; its partners; their weights."""
-    return prompt.facts.split_with_sizes([PROFILE_WIDTH, 1, PARTNERS, PARTNERS], -1)
+    def _drift(self, prompt: Prompt) -> Tensor:
+        begun = prompt.day >= self.periods
+        return (self._question(prompt).changes * begun.float()).sum(-1, keepdim=True)
 
-
-def _expected(prompt: Prompt) -> Tensor:
-    """The logit that difficulty alone gives."""
-    return prompt.shares @ prompt.skill_ease + prompt.ease
+    def _expected(self, prompt: Prompt) -> Tensor:
+        """The logit that difficulty alone gives."""
+        return prompt.shares @ prompt.skill_ease + self.question_ease(prompt)
 
 
 def _pause(prompt: Prompt) -> Tensor:

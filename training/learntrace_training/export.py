@@ -22,6 +22,7 @@ AXES = {
     "key": "S",
     "skills": "SK",
     "mask": "SK",
+    "day": "S",
     "gap": "S",
     "skill_gaps": "SK",
     "outcome": "S",
@@ -31,7 +32,7 @@ AXES = {
     "mastery": "SK",
     "evidence": "SK",
 }
-PER_STUDENT = ("student", "gap")
+PER_STUDENT = ("student", "day", "gap")
 OUTPUTS = {
     "update": ["probability", "new_student", "new_memory", "mastery", "evidence"],
     "predict": ["probability"],

@@ -35,6 +35,7 @@ class Graphs(nn.Module):
         key: Tensor,
         skills: Tensor,
         mask: Tensor,
+        day: Tensor,
         gap: Tensor,
         skill_gaps: Tensor,
         outcome: Tensor,
@@ -42,7 +43,7 @@ class Graphs(nn.Module):
         *mine, state = student.unsqueeze(1).split_with_sizes(self.student_widths, -1)
         kept = memory.split_with_sizes(self.tracker.memory_widths, -1)
         prompt, reading, asked, familiar = self._ask(
-            mine, kept, question, key, skills, mask, gap, skill_gaps
+            mine, kept, question, key, skills, mask, day, gap, skill_gaps
         )
         outcome = outcome.unsqueeze(1)
         logit, state = self.network.update(state.squeeze(1), asked, outcome)
@@ -65,6 +66,7 @@ class Graphs(nn.Module):
         key: Tensor,
         skills: Tensor,
         mask: Tensor,
+        day: Tensor,
         gap: Tensor,
         skill_gaps: Tensor,
     ) -> Tensor:
@@ -73,11 +75,11 @@ class Graphs(nn.Module):
             [sum(self.tracker.student_widths), self.network.state_width], -1
         )
         mine = mine.unsqueeze(1).expand(-1, questions, -1).flatten(0, 1).unsqueeze(1)
-        gap = gap.unsqueeze(1).expand(-1, questions)
+        day, gap = (part.unsqueeze(1).expand(-1, questions) for part in (day, gap))
         _, reading, asked, familiar = self._ask(
             mine.split_with_sizes(self.tracker.student_widths, -1),
             memory.flatten(0, 1).split_with_sizes(self.tracker.memory_widths, -1),
-            *(part.flatten(0, 1) for part in (question, key, skills, mask, gap, skill_gaps)),
+            *(part.flatten(0, 1) for part in (question, key, skills, mask, day, gap, skill_gaps)),
         )
         asked = Asked._make(part.reshape(students, questions, -1) for part in asked)
         logit = self.network.predict(state, asked)
@@ -99,6 +101,7 @@ class Graphs(nn.Module):
         key: Tensor,
         skills: Tensor,
         mask: Tensor,
+        day: Tensor,
         gap: Tensor,
         skill_gaps: Tensor,
     ) -> tuple[Prompt, Reading, Asked, Tensor]:
@@ -107,8 +110,8 @@ class Graphs(nn.Module):
         )
         skill_ease, known_skills, skills = skills.split_with_sizes(self.skill_widths, -1)
         shares = (mask / mask.sum(-1, keepdim=True)).unsqueeze(1)
-        key, gap = key.reshape(-1, 1, 1), gap.reshape(-1, 1, 1)
-        prompt = Prompt(ease, facts, key, gap, skill_ease, skill_gaps.unsqueeze(-1), shares)
+        key, day, gap = (part.reshape(-1, 1, 1) for part in (key, day, gap))
+        prompt = Prompt(ease, facts, key, day, gap, skill_ease, skill_gaps.unsqueeze(-1), shares)
         reading = self.tracker.read(student, memory, prompt)
         clues = self.tracker.clues(student, memory, prompt, reading)
         asked = Asked(question, shares @ skills, clues)

@@ -10,8 +10,7 @@ import numpy as np
 
 from learntrace.model.bundle import Floats
 from learntrace.model.steps import Ints
-from learntrace_training.dataset import FOLDS, Dataset
-from learntrace_training.difficulty import Doubles
+from learntrace_training.dataset import FOLDS, Dataset, Doubles
 
 PARTNERS = 6
 NEARBY = 16  # answers, before or after
@@ -36,9 +35,9 @@ def find_partners(data: Dataset, expected: Doubles) -> Floats:
     for own, other in _meetings(data):
         pairs, pair = np.unique(_pair_ids(data, own, other), return_inverse=True)
         asked, partner = np.divmod(pairs, data.question_count)
-        product, cell = error[own] * error[other], pair * (FOLDS + 1) + data.fold[own]
+        product = error[own] * error[other]
         totals = [
-            _without_each_fold(cell, values, len(pairs))
+            data.cross_fitted_sums(own, pair, values, len(pairs))
             for values in (product, product**2, variance[own] * variance[other])
         ]
         for version, (agreement, scatter, information) in enumerate(zip(*totals, strict=True)):
@@ -73,13 +72,6 @@ def _meetings(data: Dataset) -> Iterator[tuple[Ints, Ints]]:
 
 def _pair_ids(data: Dataset, own: Ints, other: Ints) -> Ints:
     return data.steps.question[own] * data.question_count + data.steps.question[other]
-
-
-def _without_each_fold(cell: Ints, values: Doubles, pairs: int) -> Doubles:
-    """[versions, pairs] sums of the values."""
-    sums = np.bincount(cell, values, pairs * (FOLDS + 1)).reshape(pairs, FOLDS + 1).T
-    others: Doubles = sums.sum(0) - sums
-    return others
 
 
 def _ranks(ordered: Ints) -> Ints:

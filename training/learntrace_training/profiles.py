@@ -7,8 +7,8 @@ from scipy.special import expit
 from sklearn.utils.extmath import randomized_svd
 
 from learntrace.model.bundle import Floats
-from learntrace_training.dataset import FOLDS, Dataset
-from learntrace_training.difficulty import QUESTION_VARIANCE, Doubles, Facts
+from learntrace_training.dataset import FOLDS, Dataset, Doubles
+from learntrace_training.difficulty import QUESTION_VARIANCE, Facts
 
 # A refined ease; a count; slopes on ability, form and the previous score; the mean ability,
 # previous score, tries, position and neighbours' ease that it is met with; the time that it takes.

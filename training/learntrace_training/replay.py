@@ -83,6 +83,7 @@ def _plan(
             question[..., :1],
             question[..., 1:],
             steps.key[rows, None, None],
+            steps.day[rows, None, None],
             steps.gap[rows, None, None],
             facts.skills[version[rows, None], steps.skills[rows], :1],
             steps.skill_gaps[rows, :, None],

@@ -7,16 +7,16 @@ Tensors are [rows, 1, width] for a student or a question, and [rows, K, width] f
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from learntrace.model.steps import DAY
 from learntrace_training.dataset import Dataset
 from learntrace_training.difficulty import Facts, fit_difficulty
 
-DAY = 86_400.0
 MOST_ABILITY = 2.5
 # An answer is no evidence of mastery if its question is this many logits easier than is typical.
 MUCH_EASIER = 0.75
@@ -45,6 +45,7 @@ class Prompt(NamedTuple):
     ease: Tensor  # beyond that of its skills
     facts: Tensor  # the rest of its row in `Facts.questions`
     key: Tensor
+    day: Tensor
     gap: Tensor
     skill_ease: Tensor
     skill_gaps: Tensor
@@ -66,6 +67,10 @@ class Tracker(nn.Module):
         super().__init__()
         self.dynamics = dynamics
 
+    @classmethod
+    def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
+        return cls(dynamics)
+
     @staticmethod
     def facts(data: Dataset) -> Facts:
         return fit_difficulty(data)
@@ -82,9 +87,13 @@ class Tracker(nn.Module):
         novice = torch.as_tensor(self.dynamics.novice_odds).log()
         return skill_ease + novice + ability + rating
 
+    def question_ease(self, prompt: Prompt) -> Tensor:
+        """Beyond that of its skills, on the day that it is asked."""
+        return prompt.ease
+
     def read(self, student: Parts, memory: Parts, prompt: Prompt) -> Reading:
         level, rating = self.recall(student, memory, prompt.skill_ease, prompt.skill_gaps)
-        usual = prompt.shares @ level + prompt.ease
+        usual = prompt.shares @ level + self.question_ease(prompt)
         return Reading(usual + student[2], usual, level, rating)
 
     def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:

@@ -74,7 +74,7 @@ def train(
     catalog = Catalog.of(history) if network_type.knows_ids else Catalog()
     data = Dataset.encode(history, catalog, chosen.seed)
     facts = network_type.tracker_type.facts(data)
-    tracker = network_type.tracker_type(fit_dynamics(data, facts))
+    tracker = network_type.tracker_type.of(data, fit_dynamics(data, facts))
     random = np.random.default_rng(chosen.seed)
     obscured = data.obscured(chosen.obscured, chosen.validation_folds, random)
     clues = replay(tracker, obscured, facts, data.fold)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
-from learntrace.model.steps import UNKNOWN, Steps, gap_between, pad, take_steps, waves
+from learntrace.model.steps import UNKNOWN, Steps, day_of, gap_between, pad, take_steps, waves
 from learntrace.model.vocabulary import KnownQuestion, Vocabulary
 
 # Rows per graph call: enough to spread its fixed cost, few enough to stay in the CPU's cache.
@@ -77,6 +77,7 @@ class Model:
                     key=steps.key[step],
                     skills=self._skills.take(steps.skills[step], 0),
                     mask=mask[step],
+                    day=steps.day[step],
                     gap=steps.gap[step],
                     skill_gaps=steps.skill_gaps[step],
                     outcome=steps.outcome[step],
@@ -122,6 +123,7 @@ class Model:
                 key=asked[..., 2].astype(np.float32),
                 skills=self._skills.take(tags[..., 1], 0),
                 mask=tags[..., 2].astype(np.float32),
+                day=np.full(len(states), day_of(now), np.float32),
                 gap=gaps,
                 skill_gaps=_gaps(known, now).take(at),
             )

@@ -12,7 +12,8 @@ from learntrace.model.bundle import Floats
 from learntrace.model.state import RECENT_QUESTIONS, Answer, SkillState, State
 from learntrace.model.vocabulary import Vocabulary
 
-UNKNOWN = -1.0  # a gap, duration or count of hints that nobody recorded
+DAY = 86_400.0
+UNKNOWN = -1.0  # a day, gap, duration or count of hints that nobody recorded
 STREAK_SCORE = 0.8  # a lower score ends a streak
 
 Ints = NDArray[np.int64]
@@ -24,6 +25,10 @@ def gap_between(earlier: float | None, later: float | None) -> float:
     return later - earlier if later > earlier else 0.0
 
 
+def day_of(time: float | None) -> float:
+    return UNKNOWN if time is None else time / DAY
+
+
 @dataclass(slots=True)
 class Steps:
     """N answers, student after student, with their skills padded to K."""
@@ -31,6 +36,7 @@ class Steps:
     lengths: list[int]  # answers per student
     question: Ints  # [N] rows of the question table
     key: Floats  # [N]
+    day: Floats  # [N] days since 1970
     gap: Floats  # [N] seconds since the student's previous answer
     outcome: Floats  # [N, 3] score, duration in seconds, hints
     skills: Ints  # [N, K] rows of the skill table
@@ -58,6 +64,7 @@ def take_steps(
                 len(skills),
                 row,
                 key,
+                day_of(time),
                 gap_between(state.time, time),
                 score,
                 UNKNOWN if duration_s is None else duration_s,
@@ -78,14 +85,15 @@ def take_steps(
                 known.streak = known.streak + 1 if score >= STREAK_SCORE else 0
         del state.recent[:-RECENT_QUESTIONS]
 
-    answers = np.array(per_answer).reshape(-1, 7)
+    answers = np.array(per_answer).reshape(-1, 8)
     padded = pad(np.array(per_skill).reshape(-1, 3), answers[:, 0])
     return Steps(
         lengths=[len(run) for run in runs],
         question=answers[:, 1].astype(np.int64),
         key=answers[:, 2].astype(np.float32),
-        gap=answers[:, 3].astype(np.float32),
-        outcome=answers[:, 4:].astype(np.float32),
+        day=answers[:, 3].astype(np.float32),
+        gap=answers[:, 4].astype(np.float32),
+        outcome=answers[:, 5:].astype(np.float32),
         skills=padded[..., 0].astype(np.int64),
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),

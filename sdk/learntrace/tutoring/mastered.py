@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from learntrace.model.state import SkillState
-from learntrace.model.steps import gap_between
+from learntrace.model.steps import DAY, gap_between
 from learntrace.tutoring.limits import require_count, require_number
-
-DAY = 86_400.0
 
 
 @dataclass(frozen=True)

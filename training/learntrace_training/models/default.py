@@ -33,6 +33,7 @@ class DefaultSettings(Settings, frozen=True):
     optimiser: Optimiser = "muon"
     learning_rate: float = Field(default=4e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.5, ge=0)
+    averaging: float = Field(default=2.0, ge=0)
     id_dropout: Share = 0.2
     span: int = Field(default=200, ge=1)
 
