@@ -36,7 +36,7 @@ CLUES = {
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
     "partners": 2,
-    "effort": EFFORT_SIGNS * len(EFFORT_DECAYS) + 1,
+    "effort": (EFFORT_SIGNS + 1) * len(EFFORT_DECAYS) + 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
 
@@ -45,6 +45,7 @@ class _Question(NamedTuple):
     """The parts of a question's facts."""
 
     profile: Tensor  # with the certainty of its ease
+    care: Tensor  # how much taking longer helps
     usual_time: Tensor
     changes: Tensor  # of its ease, period by period
     partners: Tensor
@@ -65,7 +66,7 @@ class Evidence(Tracker):
     def __init__(self, dynamics: Dynamics, periods: Tensor) -> None:
         super().__init__(dynamics)
         self.periods = periods
-        self.fact_widths = [PROFILE_WIDTH, 1, len(periods), PARTNERS, PARTNERS]
+        self.fact_widths = [PROFILE_WIDTH - 1, 1, 1, len(periods), PARTNERS, PARTNERS]
 
     @classmethod
     def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
@@ -99,6 +100,7 @@ class Evidence(Tracker):
             self._expected(prompt),
             prompt.ease,
             question.profile,
+            question.care,
             question.usual_time,
             self._drift(prompt),
             ability,
@@ -112,6 +114,7 @@ class Evidence(Tracker):
             foretold @ nearby.sign().transpose(1, 2),
             foretold.sum(-1, keepdim=True),
             effort,
+            effort[..., ::EFFORT_SIGNS] * question.care,
             _pause(prompt),
         ]
         return torch.cat(clues, -1)

@@ -11,8 +11,9 @@ from learntrace_training.dataset import FOLDS, Dataset, Doubles
 from learntrace_training.difficulty import QUESTION_VARIANCE, Facts
 
 # A refined ease; a count; slopes on ability, form and the previous score; the mean ability,
-# previous score, tries, position and neighbours' ease that it is met with; the time that it takes.
-PROFILE_WIDTH = 11
+# previous score, tries, position and neighbours' ease that it is met with; how much taking longer
+# helps; the time that it takes.
+PROFILE_WIDTH = 12
 SHORTEST_BREAK_S = 600.0
 # Responses that a mean is shrunk by, and the precision of the prior on a slope.
 SHRINKAGE, SLOPE_PRECISION = 1.0, 4.0
@@ -55,13 +56,16 @@ def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
         information = total(weight) + 1 / QUESTION_VARIANCE
         shift = (total(error) - ease / QUESTION_VARIANCE) / information
         error -= weight * shift[question]
-        columns = [shift, np.log1p(count)]
-        for cause in (ability, form, previous):
+
+        def slope(cause: Doubles) -> Doubles:
             cause = cause - (total(weight * cause) / information)[question]
-            columns.append(total(error * cause) / (total(weight * cause**2) + SLOPE_PRECISION))
+            return total(error * cause) / (total(weight * cause**2) + SLOPE_PRECISION)
+
+        columns = [shift, np.log1p(count), slope(ability), slope(form), slope(previous)]
         for values in (*setting, (ease[before] + ease[after]) / 2):
             columns.append(total(values) / (count + SHRINKAGE))
-        columns.append(total(measured * (spent - usual)) / (total(measured) + SHRINKAGE))
+        longer = total(measured * (spent - usual)) / (total(measured) + SHRINKAGE)
+        columns += [slope(measured * (spent - usual - longer[question])), longer]
         profile = np.stack(columns, 1).astype(np.float32)
         profile[0] = 0
         profile[:, -1] += usual
