@@ -9,8 +9,8 @@ python -m benchmarks.default_model scale                  3.7 million simulated 
 import resource
 import time
 from statistics import median
+from unittest.mock import patch
 
-import numpy as np
 import polars as pl
 import torch
 import typer
@@ -19,6 +19,7 @@ from benchmarks.papers.common import fifths, history, print_table
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store.states import to_bytes
+from learntrace_training import drift
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
@@ -28,23 +29,27 @@ from learntrace_training.training import train
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
 # Ingredients are left out of a single member, which trains three times as fast.
 INGREDIENTS = {
-    "the tracker alone": ("elo", {}),
-    "three members": ("default", {}),
-    "one member": ("default", {"members": 1}),
-    "one member, AdamW": ("default", {"members": 1, "optimiser": "adamw", "weight_decay": 0.1}),
+    "the tracker alone": {"model": "elo"},
+    "three members": {},
+    "one member": {"members": 1},
+    "one member, AdamW": {"members": 1, "optimiser": "adamw", "weight_decay": 0.1},
 } | {
-    f"one member, without {name}": ("default", {"members": 1, "without": name})
-    for name in ("profile", "skills", "repeats", "partners", "effort", "company")
+    f"one member, without {name}": {"members": 1, "without": name}
+    for name in ("profile", "skills", "repeats", "partners", "company")
 }
-CENTURY_S = 100 * 365 * 86_400
+NEED_TIMES = {
+    "one member, without effort": {"members": 1, "without": "effort"},
+    "one member, without drift": {"members": 1, "drifting": 0},
+}
 
 app = typer.Typer()
 Sets = typer.Argument(None)
 
 
-def timed_training(rows, model="default", **settings):
+def timed_training(rows, model="default", drifting=drift.MOST_QUESTIONS, **settings):
     started = time.process_time()
-    trained = train(rows, model, {"device": "cpu", **settings})
+    with patch.object(drift, "MOST_QUESTIONS", drifting):
+        trained = train(rows, model, {"device": "cpu", **settings})
     return trained, time.process_time() - started
 
 
@@ -54,13 +59,6 @@ def median_state_bytes(model, rows):
     states = [State() for _ in runs]
     model.update(states, runs)
     return median(len(to_bytes(state)) for state in states)
-
-
-def undated(rows):
-    """Moves each student by up to a century, which keeps their gaps and hides the calendar."""
-    student = rows["student_id"].rank("dense").to_numpy()
-    shift = np.random.default_rng(0).integers(CENTURY_S, size=student.max() + 1)[student]
-    return rows.with_columns(pl.col("occurred_at") + pl.duration(seconds=pl.Series(shift)))
 
 
 def predicted(trained, rows):
@@ -93,15 +91,11 @@ def results(data_sets: list[str] = Sets):
 def ingredients(data_sets: list[str] = Sets):
     for name in data_sets or DATA_SETS:
         rows, table = history(name, "train"), []
-        trials = [(label, rows, *how) for label, how in INGREDIENTS.items()]
-        if rows["occurred_at"].is_not_null().any():
-            trials.append(("one member, without drift", undated(rows), "default", {"members": 1}))
-        else:
-            trials = [trial for trial in trials if not trial[0].endswith("effort")]
-        for label, given, model, settings in trials:
+        timed = rows["occurred_at"].is_not_null().any()
+        for label, settings in (INGREDIENTS | NEED_TIMES if timed else INGREDIENTS).items():
             judged = [
-                predicted(timed_training(others, model, **settings)[0], fifth)
-                for others, fifth in fifths(given)
+                predicted(timed_training(others, **settings)[0], fifth)
+                for others, fifth in fifths(rows)
             ]
             table.append([label, *auc_and_log_loss(pl.concat(judged))])
         print_table([name, "AUC", "log loss"], table)
@@ -114,9 +108,9 @@ def future(data_set: str = "dbe_kt22"):
         elapsed=pl.col("occurred_at").rank("min") / pl.len()
     )
     elapsed, table = pl.col("elapsed"), []
-    for label, given in (("with drift", rows), ("without", undated(rows))):
+    for label, settings in (("with drift", {}), ("without", {"drifting": 0})):
         judged = [
-            predicted(timed_training(given.filter(elapsed < now))[0], given).filter(
+            predicted(timed_training(rows.filter(elapsed < now), **settings)[0], rows).filter(
                 elapsed.is_between(now, now + 0.1)
             )
             for now in (0.4, 0.55, 0.7, 0.85)
