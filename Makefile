@@ -42,5 +42,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/bench: .venv/test
-	$(INSTALL) --group bench
+	$(INSTALL) --group bench --compile-bytecode
 	touch $@
