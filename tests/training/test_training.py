@@ -160,6 +160,15 @@ def test_the_default_follows_a_question_whose_key_was_fixed():
     assert then + 0.05 < undated < today - 0.05
 
 
+def test_the_date_changes_nothing_where_questions_never_changed():
+    rows = simulated_history(20, 300, questions=200)
+    model = Model(train(rows, "default", QUICK).bundle.to_bytes())
+    questions = [model.vocabulary.look_up(f"question-{n}", ()) for n in range(200)]
+    times = rows["occurred_at"].dt.epoch("s")
+    first, last = (model.predict([State()], questions, at) for at in (times.min(), times.max()))
+    assert np.array_equal(first, last)
+
+
 def test_partial_credit_moves_mastery_part_of_the_way():
     runs = [[Answer("question-1", ("skill-1",), score)] for score in (0.0, 0.5, 1.0)]
     for model in (served("default"), served("dynemb")):
