@@ -39,6 +39,7 @@ INGREDIENTS = {
 }
 NEED_TIMES = {
     "one member, without effort": {"members": 1, "without": "effort"},
+    "one member, without habits": {"members": 1, "without": "habits"},
     "one member, without drift": {"members": 1, "drifting": 0},
 }
 
@@ -108,7 +109,8 @@ def future(data_set: str = "dbe_kt22"):
         elapsed=pl.col("occurred_at").rank("min") / pl.len()
     )
     elapsed, table = pl.col("elapsed"), []
-    for label, settings in (("with drift", {}), ("without", {"drifting": 0})):
+    left_out = {"without drift": {"drifting": 0}, "without habits": {"without": "habits"}}
+    for label, settings in ({"the default": {}} | left_out).items():
         judged = [
             predicted(timed_training(rows.filter(elapsed < now), **settings)[0], rows).filter(
                 elapsed.is_between(now, now + 0.1)

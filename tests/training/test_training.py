@@ -144,6 +144,29 @@ def test_the_default_finds_the_earlier_question_that_foretells_another():
     assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
 
 
+def test_the_default_finds_what_a_habit_foretells():
+    # At first half the students linger over even questions, and half over odd ones. That alone
+    # tells who gets the last one right.
+    rows = simulated_history(300, 40)
+    step = pl.int_range(pl.len()).over("student_id")
+    lingers = (step + pl.col("student_id").rank("dense")) % 2 == 0
+    coin = pl.Series(np.random.default_rng(0).random(len(rows)) < 0.5)
+    rows = rows.with_columns(
+        question_id=step.cast(str),
+        skills=["skill"],
+        duration_s=pl.when(step >= 20).then(25.0).when(lingers).then(60.0).otherwise(10.0),
+        score=pl.when(step == 39).then(lingers).otherwise(coin).cast(float),
+    )
+    test = rows.filter(IS_TEST)
+    last = (test["question_id"] == "39").to_numpy()
+
+    def served_auc(**settings):
+        model = Model(train(rows.filter(~IS_TEST), "default", QUICK | settings).bundle.to_bytes())
+        return measure(test["score"].to_numpy()[last], predict_history(model, test)[last])["auc"]
+
+    assert served_auc(without="habits") < 0.8 < 0.95 < served_auc()
+
+
 def test_the_default_follows_a_question_whose_key_was_fixed():
     rows = simulated_history(200, 20, questions=10)
     week = pl.col("student_id").rank("dense")

@@ -18,6 +18,8 @@ from learntrace_training.evaluation.predictions import answers_of, catalog_of
 # Students are dealt into folds. Fold 0 validates a model, and fold i an ensemble's member i.
 FOLDS = 10
 OBSCURED_RUN = 32
+# An effect is only noise unless it foretells other students' errors by so many standard errors.
+LEAST_AGREEMENT = 3.0
 
 Mask = NDArray[np.bool_]
 Doubles = NDArray[np.float64]
@@ -129,6 +131,11 @@ class Dataset:
         sums = sums.reshape(FOLDS + 1, cells)
         others: Doubles = sums.sum(0) - sums
         return others
+
+    def is_foretold_by(self, effect: Floats, expected: Doubles) -> bool:
+        """Whether a cross-fitted effect on each response's logit improves on `expected`."""
+        agreement = effect * (self.score - expected)
+        return bool(agreement.sum() > LEAST_AGREEMENT * np.linalg.norm(agreement))
 
     def obscured(self, share: float, validation_folds: int, random: np.random.Generator) -> Self:
         """Hides ids and times in some runs of training responses, as serving may have to."""

@@ -17,8 +17,6 @@ MOST_PERIODS, MOST_CELLS = 32, 1_000_000
 PRIORS = [(0.85, 0.2, 0.02), (0.1, 0.5, 0.1), (0.05, 1.5, 0.5)]
 LEAST_RESPONSES, MOST_QUESTIONS = 20, 20_000
 QUESTIONS_AT_ONCE = 1024
-# Drift is only noise unless it foretells other students' errors by so many standard errors.
-LEAST_AGREEMENT = 3.0
 
 
 def period_starts(data: Dataset) -> Floats:
@@ -51,8 +49,7 @@ def fit_drift(data: Dataset, expected: Doubles) -> tuple[Floats, Floats]:
         )
         drift[:, some] = _smoothed(errors, information)
     met = np.where(period >= 0, drift[data.fold, question, period], 0)
-    agreement = met * (data.score - expected)
-    if agreement.sum() < LEAST_AGREEMENT * np.linalg.norm(agreement):
+    if not data.is_foretold_by(met, expected):
         return np.zeros_like(drift), np.zeros_like(met)
     drift[..., 1:] = np.diff(drift)
     return drift, met

@@ -1,6 +1,6 @@
 """The default model's tracker: it also keeps the running evidence that its network reads."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -10,14 +10,11 @@ from torch import Tensor
 from learntrace_training.dataset import Dataset
 from learntrace_training.difficulty import Facts
 from learntrace_training.drift import fit_drift, period_starts
+from learntrace_training.habits import fit_habits, habit_widths, step_habits
 from learntrace_training.partners import NEARBY, PARTNERS, find_partners
-from learntrace_training.profiles import (
-    PROFILE_WIDTH,
-    SHORTEST_BREAK_S,
-    add_profiles,
-    log_time_spent,
-)
+from learntrace_training.profiles import PROFILE_WIDTH, add_profiles
 from learntrace_training.replay import replay
+from learntrace_training.timing import SHORTEST_BREAK_S, log_time_spent
 from learntrace_training.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 RECENT_QUESTIONS = 48
@@ -36,6 +33,7 @@ CLUES = {
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
     "partners": 2,
+    "habits": 1,
     "effort": (EFFORT_SIGNS + 1) * len(EFFORT_DECAYS) + 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
@@ -48,29 +46,28 @@ class _Question(NamedTuple):
     care: Tensor  # how much taking longer helps
     usual_time: Tensor
     changes: Tensor  # of its ease, period by period
+    loadings: Tensor  # what lingering over it adds to a student's habits
+    slopes: Tensor  # on their habits
+    intercept: Tensor
     partners: Tensor
     weights: Tensor  # of the partners
 
 
 class Evidence(Tracker):
-    # Surprises; effort; the latest questions' keys, negative where the answer was wrong.
-    student_widths: ClassVar[list[int]] = [
-        *Tracker.student_widths,
-        len(SURPRISE_DECAYS),
-        EFFORT_SIGNS * len(EFFORT_DECAYS),
-        RECENT_QUESTIONS,
-    ]
-    # Surprises; how many answers the student had given after the last one on this skill.
-    memory_widths: ClassVar[list[int]] = [*Tracker.memory_widths, len(SKILL_DECAYS), 1]
-
-    def __init__(self, dynamics: Dynamics, periods: Tensor) -> None:
+    def __init__(self, dynamics: Dynamics, periods: Tensor, habits: list[int]) -> None:
         super().__init__(dynamics)
         self.periods = periods
-        self.fact_widths = [PROFILE_WIDTH - 1, 1, 1, len(periods), PARTNERS, PARTNERS]
+        # Surprises; effort; the latest questions' keys, negative where the answer was wrong.
+        effort = EFFORT_SIGNS * len(EFFORT_DECAYS)
+        self.student_widths += [len(SURPRISE_DECAYS), effort, RECENT_QUESTIONS, *habits]
+        # Surprises; how many answers the student had given after the last one on this skill.
+        self.memory_widths += [len(SKILL_DECAYS), 1]
+        profile, on_habits = [PROFILE_WIDTH - 1, 1, 1], [habits[-1], habits[-1], 1]
+        self.fact_widths = [*profile, len(periods), *on_habits, PARTNERS, PARTNERS]
 
     @classmethod
     def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
-        return cls(dynamics, torch.from_numpy(period_starts(data)))
+        return cls(dynamics, torch.from_numpy(period_starts(data)), habit_widths(data))
 
     @staticmethod
     def facts(data: Dataset) -> Facts:
@@ -80,14 +77,16 @@ class Evidence(Tracker):
         ease, _, refinement = profiled[data.fold, data.steps.question, :3].T
         logit = (standing[:, 0] + ease + refinement).astype(np.float64)
         changes, drift = fit_drift(data, expit(logit))
-        partners = find_partners(data, expit(logit + drift))
-        return Facts(np.concatenate([profiled, changes, partners], -1), facts.skills)
+        expected = expit(logit + drift)
+        habits = fit_habits(data, profiled[..., -1:], expected)
+        partners = find_partners(data, expected)
+        return Facts(np.concatenate([profiled, changes, habits, partners], -1), facts.skills)
 
     def question_ease(self, prompt: Prompt) -> Tensor:
         return prompt.ease + self._drift(prompt)
 
     def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
-        ability, answers, form, surprises, effort, keys = student
+        ability, answers, form, surprises, effort, keys, _, _, habits = student
         _, tries, evidence, skill_surprises, last = memory
         # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
@@ -113,6 +112,7 @@ class Evidence(Tracker):
             (keys == -prompt.key).float() @ _RECENCY,
             foretold @ nearby.sign().transpose(1, 2),
             foretold.sum(-1, keepdim=True),
+            (habits * question.slopes).sum(-1, keepdim=True) + question.intercept,
             effort,
             effort[..., ::EFFORT_SIGNS] * question.care,
             _pause(prompt),
@@ -126,7 +126,8 @@ class Evidence(Tracker):
         score, duration_s, hints = outcome
         surprise = score - self._expected(prompt).sigmoid()
         spent, measured = log_time_spent(duration_s, prompt.gap)
-        slowness = (spent - self._question(prompt).usual_time) * measured
+        question = self._question(prompt)
+        slowness = (spent - question.usual_time) * measured
         pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
         effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
         mine += [
@@ -134,6 +135,7 @@ class Evidence(Tracker):
             student[4] * torch.tensor(sorted(EFFORT_DECAYS * EFFORT_SIGNS)) + torch.cat(effort, -1),
             torch.where(score < 0.5, -prompt.key, prompt.key),
             student[5][..., :-1],
+            *step_habits(student[6:], slowness, measured, question.loadings),
         ]
         kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
         return mine, kept

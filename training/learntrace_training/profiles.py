@@ -1,7 +1,6 @@
 """What else a question's responses say of it, cross-fitted like its difficulty."""
 
 import numpy as np
-import torch
 from scipy import sparse
 from scipy.special import expit
 from sklearn.utils.extmath import randomized_svd
@@ -9,26 +8,18 @@ from sklearn.utils.extmath import randomized_svd
 from learntrace.model.bundle import Floats
 from learntrace_training.dataset import FOLDS, Dataset, Doubles
 from learntrace_training.difficulty import QUESTION_VARIANCE, Facts
+from learntrace_training.timing import log_times_spent
 
 # A refined ease; a count; slopes on ability, form and the previous score; the mean ability,
 # previous score, tries, position and neighbours' ease that it is met with; how much taking longer
 # helps; the time that it takes.
 PROFILE_WIDTH = 12
-SHORTEST_BREAK_S = 600.0
 # Responses that a mean is shrunk by, and the precision of the prior on a slope.
 SHRINKAGE, SLOPE_PRECISION = 1.0, 4.0
 # Questions within one run of so many answers count as met together.
 SITTING = 16
 # The cap keeps the bundle of a huge bank small.
 COMPANY_RESPONSES, MOST_COMPANY_VECTORS = 3, 50_000
-
-
-def log_time_spent(
-    duration_s: torch.Tensor, gap: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """On an answer: its duration, or else the gap before it. Also 1 where that means anything."""
-    spent = torch.where(duration_s > 0, duration_s, gap)
-    return spent.clamp(min=1).log(), ((spent > 0) & (spent < SHORTEST_BREAK_S)).float()
 
 
 def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
@@ -40,8 +31,7 @@ def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
     setting = [ability, previous, _centred(np.log1p(tries)), _centred(np.log1p(position))]
     before = np.where(position > 0, np.roll(question, 1), 0)
     after = np.where(np.roll(position, -1) > 0, np.roll(question, -1), 0)
-    times = map(torch.from_numpy, (data.steps.outcome[:, 1], data.steps.gap))
-    spent, measured = (values.double().numpy() for values in log_time_spent(*times))
+    spent, measured = log_times_spent(data)
     usual = spent @ measured / max(measured.sum(), 1)
 
     def version(fold: int) -> Floats:

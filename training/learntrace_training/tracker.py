@@ -7,7 +7,7 @@ Tensors are [rows, 1, width] for a student or a question, and [rows, K, width] f
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -60,12 +60,11 @@ class Reading(NamedTuple):
 
 
 class Tracker(nn.Module):
-    student_widths: ClassVar[list[int]] = [1, 1, 1]  # ability, answers, form
-    memory_widths: ClassVar[list[int]] = [1, 1, 1]  # rating, answers, evidence
-
     def __init__(self, dynamics: Dynamics) -> None:
         super().__init__()
         self.dynamics = dynamics
+        self.student_widths = [1, 1, 1]  # ability, answers, form
+        self.memory_widths = [1, 1, 1]  # rating, answers, evidence
 
     @classmethod
     def of(cls, data: Dataset, dynamics: Dynamics) -> Self:

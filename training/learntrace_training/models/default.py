@@ -20,7 +20,9 @@ from learntrace_training.settings import Optimiser, Settings, Share, Width
 # The most answered questions get a vector of their own, if they have enough responses.
 OWN_VECTOR_RESPONSES, MOST_OWN_VECTORS = 40, 10_000
 
-Ingredient = Literal["profile", "student", "skills", "repeats", "partners", "effort", "company"]
+Ingredient = Literal[
+    "profile", "student", "skills", "repeats", "partners", "habits", "effort", "company"
+]
 
 
 class DefaultSettings(Settings, frozen=True):
