@@ -14,7 +14,7 @@ from learntrace_training.habits import fit_habits, habit_widths, step_habits
 from learntrace_training.partners import NEARBY, PARTNERS, find_partners
 from learntrace_training.profiles import PROFILE_WIDTH, add_profiles
 from learntrace_training.replay import replay
-from learntrace_training.timing import SHORTEST_BREAK_S, log_time_spent
+from learntrace_training.timing import SHORTEST_BREAK_S, slowness_of
 from learntrace_training.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 RECENT_QUESTIONS = 48
@@ -125,9 +125,8 @@ class Evidence(Tracker):
         mine, kept = super().step(student, memory, prompt, reading, outcome)
         score, duration_s, hints = outcome
         surprise = score - self._expected(prompt).sigmoid()
-        spent, measured = log_time_spent(duration_s, prompt.gap)
         question = self._question(prompt)
-        slowness = (spent - question.usual_time) * measured
+        slowness, measured = slowness_of(duration_s, prompt.gap, question.usual_time)
         pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
         effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
         mine += [

@@ -15,7 +15,7 @@ from learntrace.model.bundle import Floats
 from learntrace_training.dataset import FOLDS, Dataset, Doubles
 from learntrace_training.difficulty import Facts
 from learntrace_training.replay import replay
-from learntrace_training.timing import log_time_spent, log_times_spent
+from learntrace_training.timing import log_times_spent, slowness_of
 from learntrace_training.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 # A huge bank gets fewer habits, which keeps its bundle small.
@@ -36,7 +36,6 @@ def habit_widths(data: Dataset) -> list[int]:
 
 
 def step_habits(state: Parts, slowness: Tensor, measured: Tensor, loadings: Tensor) -> list[Tensor]:
-    """`slowness` is the log time spent less the question's usual one, and 0 if not `measured`."""
     total, count, habits = state
     lingering = _lingering(slowness, total, count) * measured
     return [total + slowness, count + measured, habits * DECAY + lingering * loadings]
@@ -116,6 +115,5 @@ class _Habits(Tracker):
     ) -> tuple[list[Tensor], list[Tensor]]:
         mine, kept = super().step(student, memory, prompt, reading, outcome)
         usual_time, loadings = prompt.facts[..., :1], prompt.facts[..., 1:]
-        spent, measured = log_time_spent(outcome[1], prompt.gap)
-        slowness = (spent - usual_time) * measured
+        slowness, measured = slowness_of(outcome[1], prompt.gap, usual_time)
         return mine + step_habits(student[len(mine) :], slowness, measured, loadings), kept
