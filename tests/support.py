@@ -40,6 +40,15 @@ def cli(*arguments, status=0, **options):
     return done
 
 
+@contextmanager
+def consumer(*arguments):
+    with subprocess.Popen([LEARNTRACE, "consume", *map(str, arguments)]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -33,10 +33,7 @@ class Batch:
     spans: dict[int, Span] = field(default_factory=dict)  # by partition
     events: list[Event] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
-
-    @property
-    def size(self) -> int:
-        return len(self.events) + len(self.rejects)
+    size: int = 0  # messages, or their kilobytes where those are more
 
     def add(self, partition: int, start: int, messages: list[Any]) -> None:
         start, _, newest = self.spans.get(partition, Span(start, start))
@@ -49,6 +46,8 @@ class Batch:
                 self.events.append(event)
                 newest = event.recorded_at
         self.spans[partition] = Span(start, messages[-1].offset + 1, newest)
+        length = sum(one.serialized_key_size + one.serialized_value_size for one in messages)
+        self.size += max(len(messages), length // 1000)
 
     def commit(self, tracer: Tracer) -> None:
         def alongside(transaction: Transaction) -> None:

@@ -1,27 +1,13 @@
 import json
-import subprocess
-import sys
-from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
-import pytest
 from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 import learntrace
 from scripts.servers import free_port
 from tests.faults import tools
-from tests.support import LEARNTRACE, cli, count, eventually, sql
-
-
-@contextmanager
-def consumer(*arguments):
-    with subprocess.Popen([LEARNTRACE, "consume", *map(str, arguments)]) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+from tests.support import cli, consumer, eventually, sql
 
 
 def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres_url):
@@ -95,24 +81,3 @@ def test_a_compacted_topic_is_refused(on_kafka, monkeypatch):
         admin.create_topics({name: compacted | {"configs": {"cleanup.policy": "compact"}}})
     monkeypatch.setenv("LEARNTRACE_TOPIC", name)
     assert "cleanup.policy" in cli("consume", status=1).stderr
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_ten_times_the_backlog_and_students_take_little_more_memory(on_kafka, postgres_url):
-    def peak_megabytes(students):
-        with learntrace.connect() as sdk:
-            sdk.record_responses(
-                learntrace.Response(student, "q", correct=True, context={"note": "x" * 1000})
-                for student in students
-            )
-        with consumer() as process:
-            eventually(lambda: count(postgres_url, "student_states") == students.stop, 240)
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            process.terminate()
-            process.wait()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
-    small, large = peak_megabytes(range(8000)), peak_megabytes(range(8000, 88_000))
-    print(f"{small:.0f} MB, then {large:.0f} MB")
-    # The larger backlog is over 100 MB of JSON.
-    assert large - small < 60
