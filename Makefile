@@ -1,5 +1,6 @@
-# `make demo` needs only Python 3.11 or later. The other targets also use Kafka and the databases.
-PYTHON ?= python3
+# `make demo` needs only Python. The other targets also use Kafka and the databases.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -26,11 +27,13 @@ servers:
 
 # Pins every package to its newest release.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version $(VERSION) --all-extras \
 		--group test --group bench --no-header --no-annotate pyproject.toml -o constraints.txt
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: .python-version
+	@$(PYTHON) -c '' 2>/dev/null || \
+		{ echo "Install Python $(VERSION), as with \`uv python install $(VERSION)\`." >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/core: pyproject.toml constraints.txt | $(BIN)/uv

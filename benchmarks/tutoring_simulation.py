@@ -28,7 +28,7 @@ PER_VISIT = 5  # questions on one skill, in the fixed order
 STOPPING_RULES = [MasteryRule(), MasteryRule(threshold=0.78), MasteryRule(threshold=0.85)]
 
 # Yields the question to ask, and is sent whether the answer was right.
-Order = Generator[Item, bool, None]
+Order = Generator[Item, bool]
 
 
 def random_order(course: Course, name: str) -> Order:
@@ -98,7 +98,7 @@ def compare_stops(kind: type[Learner], course: Course, names: list[str]) -> list
 
     def summary(teach: Callable[[Learner, str], int]) -> str:
         learners = [kind(course, name) for name in names]
-        asked = mean(map(teach, learners, names))
+        asked = mean(map(teach, learners, names, strict=False))
         return f"{mean(len(one.known) / SKILLS for one in learners):.0%} after {asked:.0f}"
 
     cells = [summary(until_three_in_a_row)]

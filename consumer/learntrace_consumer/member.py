@@ -107,7 +107,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             for partition in assigned:
                 self._consumer.seek(partition, self._next[partition.partition])
             self._consumer.resume(*assigned)
-        except (KeyError, ValueError):  # a rebalance has just taken them
+        except KeyError, ValueError:  # a rebalance has just taken them
             self.pause()
 
     def checkpoint(self, *, landed: bool) -> None:

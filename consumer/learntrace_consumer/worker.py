@@ -99,7 +99,7 @@ class Worker:
                     "The database is behind this worker. Reading again from its positions."
                 )
                 self._abandon(member, lanes)
-            except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
+            except errors.OffsetOutOfRangeError, errors.LogTruncationError:
                 self._abandon(member, lanes)
             except UnavailableError as error:
                 self._abandon(member, lanes)

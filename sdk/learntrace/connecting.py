@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 class Connecting:
     """Await it, or use it in `async with` to close the client afterwards."""
 
-    def __init__(self, open_client: Callable[[], "AsyncClient"]) -> None:
+    def __init__(self, open_client: Callable[[], AsyncClient]) -> None:
         self._open_client = open_client
 
-    def __await__(self) -> Generator[Any, None, "AsyncClient"]:
+    def __await__(self) -> Generator[Any, None, AsyncClient]:
         return asyncio.to_thread(self._open_client).__await__()
 
-    async def __aenter__(self) -> "AsyncClient":
+    async def __aenter__(self) -> AsyncClient:
         self._client = await self
         return self._client
 
@@ -26,10 +26,10 @@ class Connecting:
         await self._client.close()
 
 
-def connect_async(database: "DatabaseLike | None" = None, **options: Any) -> Connecting:
+def connect_async(database: DatabaseLike | None = None, **options: Any) -> Connecting:
     """Opens an `AsyncClient`. It takes the arguments of `learntrace.connect`."""
 
-    def open_client() -> "AsyncClient":
+    def open_client() -> AsyncClient:
         from learntrace.client import connect
         from learntrace.client.asynchronous import AsyncClient
 

@@ -111,7 +111,7 @@ def explain(error: ValidationError, name: str = "") -> str:
     return "; ".join(problems)
 
 
-def checked(adapter: TypeAdapter[T], value: object, name: str = "") -> T:
+def checked[T](adapter: TypeAdapter[T], value: object, name: str = "") -> T:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:

@@ -119,7 +119,7 @@ class Skill(_Input, frozen=True):
         self._fill({"skill": skill, **values})
 
 
-def each_as(kind: type[T], items: Iterable[T | Mapping[str, Any]], name: str) -> list[T]:
+def each_as[T](kind: type[T], items: Iterable[T | Mapping[str, Any]], name: str) -> list[T]:
     """Takes instances, or mappings of their fields. An error says which item is at fault."""
     if not isinstance(items, Iterable) or isinstance(items, str | Mapping | BaseModel):
         raise InvalidInputError(f"{name}: should be a list of learntrace.{kind.__name__}")

@@ -64,8 +64,9 @@ class Batches:
     def validation(self, network: Network) -> Validation:
         data = self.data
         rows = np.flatnonzero(data.fold < self.members)
-        logits = self.logits(network, np.flatnonzero(data.student_fold < self.members))[rows]
-        unseen = logits[np.arange(len(rows)), data.fold[rows]]
+        logits = self.logits(network, np.flatnonzero(data.student_fold < self.members))
+        logits = logits[torch.from_numpy(rows)]
+        unseen = logits[torch.arange(len(rows)), torch.from_numpy(data.fold[rows])]
         scores = torch.from_numpy(data.score[rows])
         # What averaging takes off the members' mean log loss does not depend on the scores.
         gain = softplus(logits).mean() - softplus(logits.mean(1)).mean()

@@ -127,8 +127,8 @@ class Dataset:
 
     def cross_fitted_sums(self, rows: Ints, cell: Ints, values: Doubles, cells: int) -> Doubles:
         """[FOLDS + 1, cells] the rows' values by cell: without each fold in turn, then with all."""
-        sums = np.bincount(self.fold[rows] * cells + cell, values, (FOLDS + 1) * cells)
-        sums = sums.reshape(FOLDS + 1, cells)
+        flat = np.bincount(self.fold[rows] * cells + cell, values, (FOLDS + 1) * cells)
+        sums = flat.reshape(FOLDS + 1, cells)
         others: Doubles = sums.sum(0) - sums
         return others
 

@@ -51,7 +51,7 @@ class _Effect:
         self.value = self.value + step
         logit += (step[self.ids] * self.shares).sum(1)
 
-    def take_mean_of(self, finer: "_Effect") -> None:
+    def take_mean_of(self, finer: _Effect) -> None:
         """Moves the mean of each id's `finer` effects into its own. Their sums stay the same."""
         ids = finer.ids[:, 0]
         once = 1 / np.bincount(ids)[ids]

@@ -25,7 +25,7 @@ def period_starts(data: Dataset) -> Floats:
     if not len(days):
         return np.zeros(1, np.float32)
     count = np.clip(MOST_CELLS // data.question_count, 2, MOST_PERIODS)
-    starts: Floats = np.quantile(days, np.linspace(0, 1, count), method="lower")
+    starts = np.quantile(days, np.linspace(0, 1, count), method="lower").astype(np.float32)
     starts[0] = 0
     return starts
 

@@ -37,7 +37,7 @@ def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
     def version(fold: int) -> Floats:
         ease, given = facts.questions[fold, :, 0], data.fold != fold
 
-        def total(values: Doubles | float) -> Doubles:
+        def total(values: Doubles | Floats | float) -> Doubles:
             return np.bincount(question, given * values, data.question_count).astype(np.float64)
 
         count = total(1.0)
@@ -47,7 +47,7 @@ def add_profiles(data: Dataset, facts: Facts, tracked: Floats) -> Facts:
         shift = (total(error) - ease / QUESTION_VARIANCE) / information
         error -= weight * shift[question]
 
-        def slope(cause: Doubles) -> Doubles:
+        def slope(cause: Doubles | Floats) -> Doubles:
             cause = cause - (total(weight * cause) / information)[question]
             return total(error * cause) / (total(weight * cause**2) + SLOPE_PRECISION)
 

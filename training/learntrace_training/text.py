@@ -117,7 +117,7 @@ def _identity(encoder: str) -> str:
     return f"{folder.resolve()}@{max((f.stat().st_mtime_ns for f in folder.rglob('*')), default=0)}"
 
 
-def _load(encoder: str) -> "SentenceTransformer":
+def _load(encoder: str) -> SentenceTransformer:
     from sentence_transformers import SentenceTransformer
 
     try:

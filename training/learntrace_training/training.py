@@ -47,7 +47,7 @@ class Trained:
         batches = Batches(data, clues, self.settings, CPU)
         logits = batches.logits(self.network, np.arange(len(data.lengths))).mean(1)
         familiar = batches.question + batches.skills.sum(1)
-        probability = with_fallback(logits, clues[:, 0], familiar).numpy()
+        probability: Floats = with_fallback(logits, clues[:, 0], familiar).numpy()
         return probability[np.argsort(data.source_row)]
 
 

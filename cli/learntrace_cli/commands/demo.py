@@ -49,7 +49,7 @@ def demo() -> None:
             out.print(f"  {student:<11}{choice.question_id or 'nothing':<13}{choice.explanation}")
 
 
-def _bar(mastery: "learntrace.Mastery") -> str:
+def _bar(mastery: learntrace.Mastery) -> str:
     filled = round(10 * mastery.probability)
     mark = "✓" if mastery.mastered else " "
     return f"{'█' * filled:░<10} {mastery.probability:4.0%} {mark}"

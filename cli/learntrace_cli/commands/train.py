@@ -85,7 +85,7 @@ def train(
     bank = read_questions(questions, options) if questions else None
     texts = None if bank is None else embed_questions(bank, encoder or DEFAULT_ENCODER)
 
-    def fit(history: "pl.DataFrame") -> Bundle:
+    def fit(history: pl.DataFrame) -> Bundle:
         fitted = training.train(history, model, settings, texts=texts, say=err.print).bundle
         if bank is not None and texts and new_questions.takes_questions(fitted):
             return new_questions.add_questions(fitted, bank, texts)

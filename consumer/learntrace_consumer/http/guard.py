@@ -58,7 +58,7 @@ class _BoundedRequest(Request):
                     body += chunk
                     if len(body) > MAX_BODY_BYTES:
                         raise too_large
-        except (TimeoutError, ClientDisconnect):
+        except TimeoutError, ClientDisconnect:
             raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT_S} s.") from None
         return bytes(body)
 

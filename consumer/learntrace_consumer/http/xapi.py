@@ -32,7 +32,7 @@ async def _parsed_body(request: Request) -> Any:
     """Senders differ in the content type that they name, so it is not consulted."""
     try:
         return msgspec.json.decode(await request.body())
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         raise HTTPException(400, "The body should be JSON in UTF-8, without attachments.") from None
 
 

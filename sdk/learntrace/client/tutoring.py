@@ -173,7 +173,7 @@ def _answers(plan: Plan, student: str) -> list[tuple[str, Answer]]:
     return [(order[2], answer) for order, answer in plan.whole_steps([student])[student]]
 
 
-def _checked_rule(rule: R | None, kind: type[R]) -> R:
+def _checked_rule[R](rule: R | None, kind: type[R]) -> R:
     if rule is None:
         return kind()
     if not isinstance(rule, kind):

@@ -45,7 +45,7 @@ class File:
                 raise InvalidInputError("it is a folder or a pipe; name the files themselves")
             with gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
                 yield cast(IO[bytes], stream)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except gzip.BadGzipFile, EOFError, zlib.error:
             raise InvalidInputError(
                 "the gzip data is cut short or damaged; copy it again"
             ) from None
@@ -89,7 +89,7 @@ class File:
                 continue
             try:
                 value = msgspec.json.decode(_LOGGER_PREFIX.sub("", line))
-            except (msgspec.DecodeError, RecursionError):
+            except msgspec.DecodeError, RecursionError:
                 value = None
             for item in _items(value):
                 yield number, item

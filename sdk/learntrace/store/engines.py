@@ -24,7 +24,7 @@ def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
         if url.get_backend_name() == "sqlite":
             return sqlite.open_engine(url, timeout_s)
         return _open_server(url, timeout_s)
-    except (ImportError, ArgumentError):
+    except ImportError, ArgumentError:
         raise ConfigurationError(
             f"The database driver {url.drivername} is not installed. learntrace's `postgres` and "
             "`mysql` extras bring the drivers for URLs that start postgresql:// and mysql://."
@@ -70,7 +70,7 @@ def _parse(database_url: str | URL) -> URL:
         # The rest of a password with an @ in it would be shown in errors, as the host.
         if "@" in (url.host or "") or (url.password and "@" in (url.database or "")):
             raise ValueError
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise ConfigurationError(
             "The database URL cannot be read. It should look like sqlite:///learntrace.db or "
             "postgresql://user:password@host/name, with any @ in the password written as %40."

@@ -69,7 +69,7 @@ def mastery_frames(database: Database, tenant: str) -> Iterator[pl.DataFrame]:
 
 
 def _frames(
-    database: Database, query: "Select[*tuple[Any, ...]]", columns: dict[str, Any]
+    database: Database, query: Select[*tuple[Any, ...]], columns: dict[str, Any]
 ) -> Iterator[pl.DataFrame]:
     """Yields at least one frame, so that an empty table still has its columns."""
     with database.transaction(Mode.SCAN) as transaction:

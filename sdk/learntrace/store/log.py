@@ -48,7 +48,7 @@ _CONTENT = Lookup(
 _CORRECTIONS = Lookup(tables.corrections, ("student_id", "event_id", *Correction._fields))
 
 
-def select_counted(tenant: str, *columns: ColumnElement[Any]) -> "Select[*tuple[Any, ...]]":
+def select_counted(tenant: str, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """A query over the responses that are not retracted. `COUNTED_SCORE` is their score now."""
     logged, fixed = tables.responses.c, tables.corrections.c
     same_response = and_(*(logged[key.name] == key for key in tables.corrections.primary_key))

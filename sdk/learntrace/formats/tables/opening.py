@@ -106,7 +106,7 @@ def _sheets(file: File) -> dict[str, pl.DataFrame]:
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
         }
-    except (fastexcel.FastExcelError, BadZipFile):
+    except fastexcel.FastExcelError, BadZipFile:
         raise InvalidInputError(
             "it is a zip archive, or a damaged or locked workbook; unpack it, or save it again"
         ) from None

@@ -27,7 +27,7 @@ class Table:
     chunks: Callable[[Columns], Iterator[pl.DataFrame]]
     semicolons: bool = False
     # Tab-separated text, read with each line as one row whatever quotes it holds.
-    verbatim: "Table | None" = None
+    verbatim: Table | None = None
 
 
 def simplified(name: str) -> str:

@@ -65,7 +65,7 @@ def read_time(text: str, dates: Dates | None) -> datetime | None:
         return _at(day, clock) if day else None
     except InvalidInputError:
         raise
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 
