@@ -19,11 +19,11 @@ from benchmarks.papers.common import fifths, history, print_table
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store.states import to_bytes
-from learntrace_training import drift
+from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
-from learntrace_training.simulated import simulated_history
+from learntrace_training.features import drift
 from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]

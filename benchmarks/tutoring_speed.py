@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import learntrace
 from learntrace import Question, Response, Skill
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 
 SKILLS = 100
 ANSWERS_PER_SKILL = 3

@@ -19,10 +19,10 @@ import numpy as np
 import polars as pl
 
 import learntrace
+from learntrace.engine.tracer import Tracer
 from learntrace.formats import read_history
-from learntrace.settings import Settings
-from learntrace.store.frames import response_frames
-from learntrace.tracer import Tracer
+from learntrace.formats.frames import response_frames
+from learntrace.types.settings import Settings
 from learntrace_training.evaluation.predictions import catalog_of
 from learntrace_training.training import train, write_bundle
 

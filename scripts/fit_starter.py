@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from learntrace_training.simulated import simulated_history
+from learntrace_training.data.simulated import simulated_history
 from learntrace_training.training import train
 
 SHIPPED = Path(__file__).parents[1] / "sdk/learntrace/model/starter.bundle"

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
-from learntrace.settings import Settings
+from learntrace.engine.tracer import open_database
 from learntrace.store import schema
-from learntrace.tracer import open_database
+from learntrace.types.settings import Settings
 from scripts.servers import Kafka, MariaDB, Postgres
 from tests.support import sql
 
@@ -98,7 +98,7 @@ def database_url(request):
 @pytest.fixture
 def on_kafka(kafka_server, postgres_url, monkeypatch):
     """Sets the environment to a new topic and database, for this process and its children."""
-    from learntrace_consumer.topic import ensure_topic
+    from learntrace_consumer.worker.topic import ensure_topic
 
     name = f"test-{uuid.uuid4().hex}"
     monkeypatch.setenv("LEARNTRACE_KAFKA", kafka_server.address)

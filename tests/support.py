@@ -9,11 +9,11 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from learntrace import upkeep
-from learntrace.settings import Settings
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
 from learntrace.store.engines import open_engine
-from learntrace.tracer import Tracer
-from learntrace_consumer.worker import Worker
+from learntrace.types.settings import Settings
+from learntrace_consumer.worker.loop import Worker
 
 LEARNTRACE = str(Path(sys.executable).with_name("learntrace"))
 

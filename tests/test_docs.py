@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from learntrace.simulation import simulate
+from learntrace_training.data.simulation import simulate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,7 +7,7 @@ from benchmarks.papers.runs import Run, finish, predictions, split, texts, withh
 from learntrace.model.bundle import Bundle
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.protocol_names import Protocol
-from learntrace_training.new_questions import add_questions
+from learntrace_training.features.new_questions import add_questions
 
 FIFTHS = [Run("dbe_kt22", "semkt", with_text=True, withheld=fifth) for fifth in range(5)]
 COMPLETE = Run("dbe_kt22", "semkt", with_text=True)

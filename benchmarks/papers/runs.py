@@ -15,7 +15,7 @@ from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.evaluation.protocol_names import Protocol
 from learntrace_training.evaluation.protocols import scored_rows, training_rows
 from learntrace_training.evaluation.summary import Figures
-from learntrace_training.text import QuestionTexts, embed_questions
+from learntrace_training.features.text import QuestionTexts, embed_questions
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

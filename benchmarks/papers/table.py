@@ -6,11 +6,11 @@ import torch
 
 from benchmarks.papers import common
 from benchmarks.papers.runs import Run, finish, split
-from learntrace_training.dataset import Catalog, Dataset
+from learntrace_training.data.dataset import Catalog, Dataset
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.protocol_names import Protocol
 from learntrace_training.evaluation.summary import Figures
-from learntrace_training.factorisation import choose_penalty, factorise, random_start
+from learntrace_training.features.factorisation import choose_penalty, factorise, random_start
 from learntrace_training.models.mf import FactorisationSettings
 
 DATA_SETS = ("assist2009", "dbe_kt22", "statics2011", "ednet")

@@ -12,12 +12,12 @@ from statistics import median
 
 import psycopg
 
-from learntrace.events import ResponseEvent
-from learntrace.settings import Settings
+from learntrace.engine.tracer import Tracer, open_database
+from learntrace.kafka.publisher import Publisher
 from learntrace.store import schema
-from learntrace.tracer import Tracer, open_database
-from learntrace.transport.publisher import Publisher
-from learntrace_consumer.topic import ensure_topic
+from learntrace.types.events import ResponseEvent
+from learntrace.types.settings import Settings
+from learntrace_consumer.worker.topic import ensure_topic
 from scripts.servers import Kafka, Postgres
 
 ROOT = Path(__file__).parents[2]

@@ -15,8 +15,8 @@ from kafka import KafkaProducer
 import learntrace
 from benchmarks.speed import loads
 from benchmarks.speed.bench import install, timed
-from learntrace.events import encode, message_key
-from learntrace.store.sqlite import PRAGMAS
+from learntrace.store.drivers.sqlite import PRAGMAS
+from learntrace.types.events import encode, message_key
 
 CALLS, BULK, STORED = 1000, 100_000, 20_000
 

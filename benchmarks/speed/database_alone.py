@@ -7,7 +7,8 @@ from unittest.mock import patch
 import psycopg
 
 from benchmarks.speed.bench import require_rows
-from learntrace.store import postgres, tables
+from learntrace.store import tables
+from learntrace.store.drivers import postgres
 
 WRITTEN = [table.name for table in (tables.responses, tables.student_states, tables.mastery)]
 

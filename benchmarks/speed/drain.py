@@ -13,9 +13,9 @@ import psycopg
 
 from benchmarks.speed import database_alone, loads
 from benchmarks.speed.bench import LEARNTRACE, consumer, environment, require_rows, timed
+from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import Bundle
-from learntrace.tracer import Tracer
-from learntrace_consumer.worker import Worker
+from learntrace_consumer.worker.loop import Worker
 
 EVENTS = 200_000
 # The peers are slow, so they stop early.

@@ -12,8 +12,8 @@ import learntrace
 from benchmarks.speed import drain, loads
 from benchmarks.speed.bench import install, require_rows, timed
 from benchmarks.speed.calls import call_of
+from learntrace.engine.tracer import Tracer
 from learntrace.store import tables
-from learntrace.tracer import Tracer
 
 SAMPLES, EVENTS, ANSWERS_STORED = 300, 100_000, 3
 

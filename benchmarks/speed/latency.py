@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 import learntrace
 from benchmarks.speed import drain, loads
 from benchmarks.speed.bench import batches, consumer
-from learntrace.events import encode, message_key
+from learntrace.types.events import encode, message_key
 
 STUDENTS, SECONDS, PROBE_EVERY_S, SENDS_A_SECOND = 20_000, 12, 0.03, 50
 SEEN = """

@@ -8,9 +8,9 @@ from random import Random
 import polars as pl
 
 from benchmarks.speed.bench import CACHE, LEARNTRACE, ROOT
-from learntrace.events import ResponseEvent
 from learntrace.formats import read_history
-from learntrace.simulation import simulate
+from learntrace.types.events import ResponseEvent
+from learntrace_training.data.simulation import simulate
 
 REAL = ROOT.parent / "shared" / "data"
 BANK = {"questions": 2000, "skills": 50}

@@ -17,11 +17,11 @@ import psycopg
 from kafka import KafkaConsumer
 from sqlalchemy import make_url
 
-from learntrace.folding.write import mastery_row
+from learntrace.engine.tracer import Tracer
+from learntrace.engine.write import mastery_row
 from learntrace.model.state import Answer, State
-from learntrace.settings import Settings
 from learntrace.store import states, tables
-from learntrace.tracer import Tracer
+from learntrace.types.settings import Settings
 
 URL = os.environ["LEARNTRACE_DATABASE_URL"]
 SETTINGS = Settings()

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from learntrace.errors import InvalidInputError
 from learntrace.formats.options import Dates, DecimalMark, ReadOptions
+from learntrace.types.errors import InvalidInputError
 
 XAPI_SITE_HELP = "The xAPI homePage whose accounts are known by their bare name."
 XAPI_VERB_HELP = "A further xAPI verb (its IRI) that marks an answer. Repeatable."

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from learntrace.errors import LearntraceError
+from learntrace.types.errors import LearntraceError
 from learntrace_cli import commands
 from learntrace_cli.options import err, out
 

@@ -6,7 +6,7 @@ Names are loaded on first use, so importing this costs the host almost nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from learntrace.errors import (
+from learntrace.types.errors import (
     BundleError,
     ConfigurationError,
     InvalidInputError,
@@ -19,25 +19,25 @@ from learntrace.errors import (
 if TYPE_CHECKING:
     from learntrace.client import Client, connect
     from learntrace.client.asynchronous import AsyncClient
-    from learntrace.connecting import connect_async
-    from learntrace.formats.xapi.batch import StatementReceipt
-    from learntrace.inputs import Question, Response, Skill
+    from learntrace.client.connecting import connect_async
     from learntrace.model.vocabulary import OVERALL
-    from learntrace.results import Basis, Mastery, Prediction, Receipt
     from learntrace.tutoring.choice import QuestionRule
     from learntrace.tutoring.history import MasteryChange
     from learntrace.tutoring.mastered import MasteryRule
     from learntrace.tutoring.recommendation import Reason, Recommendation
     from learntrace.tutoring.stuck import Stuck, StuckRule
+    from learntrace.types.inputs import Question, Response, Skill
+    from learntrace.types.results import Basis, Mastery, Prediction, Receipt
+    from learntrace.xapi.batch import StatementReceipt
 
 _NAMES_BY_MODULE = {
     "client": ["Client", "connect"],
     "client.asynchronous": ["AsyncClient"],
-    "connecting": ["connect_async"],
-    "formats.xapi.batch": ["StatementReceipt"],
-    "inputs": ["Question", "Response", "Skill"],
+    "client.connecting": ["connect_async"],
+    "xapi.batch": ["StatementReceipt"],
+    "types.inputs": ["Question", "Response", "Skill"],
     "model.vocabulary": ["OVERALL"],
-    "results": ["Basis", "Mastery", "Prediction", "Receipt"],
+    "types.results": ["Basis", "Mastery", "Prediction", "Receipt"],
     "tutoring.choice": ["QuestionRule"],
     "tutoring.history": ["MasteryChange"],
     "tutoring.mastered": ["MasteryRule"],

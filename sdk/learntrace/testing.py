@@ -5,12 +5,12 @@ from pathlib import Path
 
 from learntrace.client import Client
 from learntrace.client.base import checked_tenant
-from learntrace.fields import IdLike
-from learntrace.link import Link
+from learntrace.client.delivery import Link
+from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import read_bundle_file
-from learntrace.settings import Settings
-from learntrace.tracer import Tracer
 from learntrace.tutoring.mastered import MasteryRule
+from learntrace.types.fields import IdLike
+from learntrace.types.settings import Settings
 
 
 def connect(

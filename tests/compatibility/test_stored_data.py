@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import learntrace
-from learntrace.events import decode
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
+from learntrace.types.events import decode
 from tests.support import count, differences
 
 HERE = Path(__file__).parent

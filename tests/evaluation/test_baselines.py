@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from learntrace.errors import InvalidInputError
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
-from learntrace_training.simulated import simulated_history
-from learntrace_training.text import FIELDS, QuestionTexts
+from learntrace.types.errors import InvalidInputError
+from learntrace_training.data.simulated import simulated_history
+from learntrace_training.features.text import FIELDS, QuestionTexts
 from learntrace_training.training import train
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from learntrace.errors import BundleError, InvalidInputError
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.types.errors import BundleError, InvalidInputError
 from learntrace_cli.main import app
 from learntrace_training.evaluation import metrics, predictions
 

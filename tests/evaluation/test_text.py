@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from learntrace.errors import BundleError, ConfigurationError, InvalidInputError
 from learntrace.model.bundle import Bundle, starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.types.errors import BundleError, ConfigurationError, InvalidInputError
 from learntrace_cli.main import app
-from learntrace_training.text import FIELDS, embed_questions
+from learntrace_training.features.text import FIELDS, embed_questions
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from learntrace.simulation import simulate
+from learntrace_training.data.simulation import simulate
 
 ROOT = Path(__file__).parents[2]
 

@@ -14,10 +14,10 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
-from learntrace.errors import UnavailableError
-from learntrace.settings import Settings
+from learntrace.engine.tracer import open_database
 from learntrace.store import schema
-from learntrace.tracer import open_database
+from learntrace.types.errors import UnavailableError
+from learntrace.types.settings import Settings
 from tests.faults import ledger, tools
 from tests.support import LEARNTRACE, sql
 

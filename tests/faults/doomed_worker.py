@@ -3,7 +3,7 @@
 import os
 import signal
 
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 from learntrace_cli.main import main
 
 apply = Tracer.apply

@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 from tests.faults import tools
 from tests.faults.deployment import PARTITIONS
 from tests.faults.workload import TENANTS, other_bundle

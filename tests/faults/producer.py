@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import learntrace
-from learntrace.errors import UnavailableError
+from learntrace.types.errors import UnavailableError
 from tests.faults import ledger
 from tests.faults.workload import Workload, skills_of
 

@@ -3,7 +3,7 @@
 import pytest
 
 import learntrace
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 from tests.faults.checker import check
 from tests.faults.producer import send
 from tests.faults.workload import Call, Given, Workload, other_bundle

@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 
 import learntrace
-from learntrace.errors import OutcomeUnknownError
-from learntrace.settings import Settings
+from learntrace.engine.tracer import Tracer, open_database
 from learntrace.store import schema
-from learntrace.tracer import Tracer, open_database
-from learntrace_consumer import topic
-from learntrace_consumer.status import read_status
+from learntrace.types.errors import OutcomeUnknownError
+from learntrace.types.settings import Settings
+from learntrace_consumer.ops.status import read_status
+from learntrace_consumer.worker import topic
 from scripts.servers import Kafka, Postgres, free_port
 from tests.support import count, differences, drain, eventually
 

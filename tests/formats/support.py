@@ -7,10 +7,10 @@ from uuid import UUID
 
 import polars as pl
 
+from learntrace.engine.tracer import Tracer
 from learntrace.formats import ReadOptions
+from learntrace.formats.frames import response_frames
 from learntrace.formats.reading import Reading
-from learntrace.store.frames import response_frames
-from learntrace.tracer import Tracer
 
 SITE = "https://lms.example"
 ANSWERED = "http://adlnet.gov/expapi/verbs/answered"

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import learntrace
+from learntrace.engine.tracer import Tracer
 from learntrace.formats import importing, read_history, staging, write_csv
-from learntrace.tracer import Tracer
 from tests.formats.support import stored
 from tests.support import cli, count, differences
 
@@ -92,7 +92,7 @@ def test_import_leaves_what_training_reads_even_when_sorted_on_disk(
     path = shuffled_answers(write, 600)
     history = read_history(path).drop("row").sort("student_id", maintain_order=True)
     monkeypatch.setattr(staging, "ROWS_IN_MEMORY", 100)
-    monkeypatch.setattr("learntrace.formats.tables.delimited.CHUNK_ROWS", 70)
+    monkeypatch.setattr("learntrace.formats.readers.delimited.CHUNK_ROWS", 70)
     assert imported(path, database=database_url)["new"] == 600
     assert stored(database_url, *history.columns) == history.rows()
     assert differences(database_url) == []

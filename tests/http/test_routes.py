@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import learntrace
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 from learntrace_consumer.http.guard import MAX_BODY_BYTES, MAX_DEPTH
 from learntrace_consumer.http.tokens import parse_tokens
 from tests.formats.support import SITE, statement, stored, uuid, voiding

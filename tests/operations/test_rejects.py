@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from kafka import KafkaProducer
 
 import learntrace
+from learntrace.engine.tracer import Tracer
 from learntrace.store import rejects
-from learntrace.tracer import Tracer
 from tests.faults import tools
 from tests.support import count, differences, drain, eventually, sql, worker_thread
 

@@ -8,9 +8,9 @@ import uuid
 import pytest
 
 import learntrace
-from learntrace.errors import ConfigurationError
-from learntrace.settings import Settings
-from learntrace_consumer.topic import ensure_topic
+from learntrace.types.errors import ConfigurationError
+from learntrace.types.settings import Settings
+from learntrace_consumer.worker.topic import ensure_topic
 from scripts.servers import Kafka, free_port
 from tests.support import cli, count, drain, eventually
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import learntrace
-from learntrace import upkeep
-from learntrace.tracer import Tracer
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
 from tests.faults import tools
 from tests.faults.workload import other_bundle
 from tests.support import differences, sql

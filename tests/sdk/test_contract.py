@@ -9,7 +9,7 @@ import pytest
 
 import learntrace
 from learntrace import Basis, Question, Response, Skill
-from learntrace.tracer import Tracer
+from learntrace.engine.tracer import Tracer
 from tests.bundles import variant
 from tests.support import count, differences, sql
 

@@ -4,7 +4,7 @@ import pytest
 
 import learntrace
 from learntrace import Response
-from learntrace.simulation import simulate
+from learntrace_training.data.simulation import simulate
 from tests.support import count, differences, drain
 
 

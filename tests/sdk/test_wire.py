@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import learntrace
-from learntrace import events
+from learntrace.types import events
 from scripts.servers import Kafka
 from tests.support import drain
 

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learntrace import events, upkeep
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
+from learntrace.formats.frames import mastery_frames, response_frames
 from learntrace.model.state import Answer, State
 from learntrace.model.vocabulary import OVERALL
 from learntrace.store import states
-from learntrace.store.frames import mastery_frames, response_frames
 from learntrace.store.registry import starter
 from learntrace.store.transaction import Mode
-from learntrace.tracer import Tracer
+from learntrace.types import events
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 STUDENTS = ["ada", "bob"]

@@ -5,9 +5,10 @@ from unittest.mock import patch
 import pytest
 
 import learntrace
-from learntrace import Question, Response, upkeep
+from learntrace import Question, Response
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
 from learntrace.model.runtime import Model
-from learntrace.tracer import Tracer
 from tests.bundles import variant
 from tests.support import differences, sql
 

@@ -4,9 +4,10 @@ import threading
 import pytest
 
 import learntrace
-from learntrace import Response, upkeep
-from learntrace.simulation import simulate
-from learntrace.tracer import Tracer
+from learntrace import Response
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
+from learntrace_training.data.simulation import simulate
 from tests.bundles import variant
 from tests.support import count, differences, drain, eventually, sql, worker_thread
 

@@ -9,10 +9,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
 import learntrace
+from learntrace.engine.tracer import Tracer
 from learntrace.store import schema
 from learntrace.store.database import Database
 from learntrace.store.tables import metadata
-from learntrace.tracer import Tracer
 from learntrace_migrations import VERSION_TABLE
 from tests.support import cli, count, sql
 

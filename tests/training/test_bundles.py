@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from learntrace.errors import BundleError
 from learntrace.model.bundle import Bundle, starter_bytes
 from learntrace.model.runtime import Model
+from learntrace.types.errors import BundleError
 from tests.training.small import trained
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from learntrace.model.runtime import Model
 from learntrace_training.directions import check_directions
-from learntrace_training.tracker import Dynamics, Tracker
+from learntrace_training.features.tracker import Dynamics, Tracker
 from tests.training.small import Remembering, strangers, with_tracker
 
 STILL = {"ability_gain": 0.0, "rating_gain": 0.0, "least_gain": 0.0}

@@ -10,16 +10,16 @@ import pytest
 from typer.testing import CliRunner
 
 import learntrace
-from learntrace.errors import BundleError, InvalidInputError
+from learntrace.engine.tracer import Tracer
 from learntrace.formats import write_csv
 from learntrace.model.bundle import Bundle
-from learntrace.simulation import Population, simulate
-from learntrace.tracer import Tracer
+from learntrace.types.errors import BundleError, InvalidInputError
 from learntrace_cli.main import app
-from learntrace_training import lifecycle
+from learntrace_training.data.simulation import Population, simulate
 from learntrace_training.evaluation.metrics import measure
-from learntrace_training.live import live_metrics
-from learntrace_training.tracker import Dynamics
+from learntrace_training.features.tracker import Dynamics
+from learntrace_training.lifecycle import improve as lifecycle
+from learntrace_training.lifecycle.live import live_metrics
 from learntrace_training.training import train
 from tests.support import differences, sql
 from tests.training.small import Remembering, history, trained, with_tracker

@@ -5,7 +5,7 @@ from learntrace.formats import read_history
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
-from learntrace.simulation import simulate
+from learntrace_training.data.simulation import simulate
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import predict_history

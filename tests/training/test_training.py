@@ -3,13 +3,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from learntrace.errors import InvalidInputError
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.types.errors import InvalidInputError
+from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
-from learntrace_training.simulated import simulated_history
 from learntrace_training.training import train
 from tests.training.small import fake_texts, history, served
 

@@ -1,0 +1,1 @@
+"""Models in torch, their evaluation, and their export to ONNX."""

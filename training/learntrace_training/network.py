@@ -7,10 +7,10 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from learntrace_training.dataset import Dataset
+from learntrace_training.data.dataset import Dataset
+from learntrace_training.features.text import QuestionTexts
+from learntrace_training.features.tracker import Tracker
 from learntrace_training.settings import Settings
-from learntrace_training.text import QuestionTexts
-from learntrace_training.tracker import Tracker
 
 
 class Asked(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from learntrace import fields
-from learntrace.errors import InvalidInputError
+from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Optimiser = Literal["adamw", "muon"]

@@ -9,21 +9,21 @@ import numpy as np
 import polars as pl
 import torch
 
-from learntrace.errors import ConfigurationError, InvalidInputError
 from learntrace.model.bundle import Bundle, Floats
-from learntrace_training.batches import Batches
-from learntrace_training.dataset import FOLDS, Catalog, Dataset
-from learntrace_training.difficulty import Facts
+from learntrace.types.errors import ConfigurationError, InvalidInputError
+from learntrace_training.data.dataset import FOLDS, Catalog, Dataset
 from learntrace_training.evaluation.metrics import measure
-from learntrace_training.export import export
-from learntrace_training.graphs import with_fallback
-from learntrace_training.loop import Epoch, fit
+from learntrace_training.export.bundle import export
+from learntrace_training.export.graphs import with_fallback
+from learntrace_training.features.difficulty import Facts
+from learntrace_training.features.replay import fit_dynamics, replay
+from learntrace_training.features.text import QuestionTexts
+from learntrace_training.features.tracker import Tracker
+from learntrace_training.fit.batches import Batches
+from learntrace_training.fit.loop import Epoch, fit
 from learntrace_training.models import find_model
 from learntrace_training.network import Context, Network
-from learntrace_training.replay import fit_dynamics, replay
 from learntrace_training.settings import Settings
-from learntrace_training.text import QuestionTexts
-from learntrace_training.tracker import Tracker
 
 DEFAULT_MODEL = "default"
 LEAST_STUDENTS, LEAST_RESPONSES = 3, 30

@@ -27,9 +27,9 @@ def add_questions(
     """Give new questions predictions of their own from their text, without retraining."""
     from learntrace.formats import read_questions
     from learntrace.model.bundle import Bundle, read_bundle_file
-    from learntrace_training import new_questions
     from learntrace_training.evaluation.outputs import check_destinations
-    from learntrace_training.text import embed_questions
+    from learntrace_training.features import new_questions
+    from learntrace_training.features.text import embed_questions
     from learntrace_training.training import write_bundle
 
     check_destinations([destination], sources=[bundle, file])

@@ -32,10 +32,10 @@ def consume(
     kafka: Kafka = None,
 ) -> None:
     """Apply events from Kafka to the database. Run more of these to share the partitions."""
-    from learntrace.settings import Settings
-    from learntrace.tracer import Tracer, open_database
-    from learntrace_consumer import metrics
-    from learntrace_consumer.worker import Worker
+    from learntrace.engine.tracer import Tracer, open_database
+    from learntrace.types.settings import Settings
+    from learntrace_consumer.ops import metrics
+    from learntrace_consumer.worker.loop import Worker
 
     settings = Settings.load(kafka=kafka)
     with ExitStack() as stack:
@@ -62,8 +62,8 @@ def list_rejects(
     database: Database = None,
 ) -> None:
     """Show each reject and its reason. With --json, the whole message too."""
-    from learntrace.tracer import Tracer
-    from learntrace_consumer import rejects
+    from learntrace.engine.tracer import Tracer
+    from learntrace_consumer.ops import rejects
 
     with Tracer.open(database) as tracer:
         rows = [
@@ -90,8 +90,8 @@ def list_rejects(
 @rejects_app.command()
 def retry(database: Database = None) -> None:
     """Apply the rejects that this release can read, as it may after an upgrade."""
-    from learntrace.tracer import Tracer
-    from learntrace_consumer import rejects
+    from learntrace.engine.tracer import Tracer
+    from learntrace_consumer.ops import rejects
 
     with Tracer.open(database) as tracer:
         applied, left = rejects.retry(tracer)
@@ -104,8 +104,8 @@ def discard(
     database: Database = None,
 ) -> None:
     """Delete every reject."""
-    from learntrace.tracer import Tracer
-    from learntrace_consumer import rejects
+    from learntrace.engine.tracer import Tracer
+    from learntrace_consumer.ops import rejects
 
     with Tracer.open(database) as tracer:
         if not yes:

@@ -16,9 +16,9 @@ def migrate(database: Database = None) -> None:
     """Create learntrace's tables, or bring them up to date."""
     from contextlib import closing
 
-    from learntrace.settings import Settings
+    from learntrace.engine.tracer import open_database
     from learntrace.store import schema
-    from learntrace.tracer import open_database
+    from learntrace.types.settings import Settings
 
     with closing(open_database(database, Settings.load())) as opened:
         out.print(f"{opened} has schema {schema.migrate(opened).version}.")
@@ -35,9 +35,9 @@ def status(
     kafka: Kafka = None,
 ) -> None:
     """Show the schema, the active model, the consumer's lag and the rejects."""
-    from learntrace.settings import Settings
-    from learntrace.tracer import Tracer
-    from learntrace_consumer import status
+    from learntrace.engine.tracer import Tracer
+    from learntrace.types.settings import Settings
+    from learntrace_consumer.ops import status
 
     settings = Settings.load(kafka=kafka)
     with Tracer.open(database, settings) as tracer:
@@ -57,8 +57,8 @@ def status(
 @app.command()
 def refold(tenant: OneTenant = None, database: Database = None) -> None:
     """Bring every state up to the active model and the current tags."""
-    from learntrace import upkeep
-    from learntrace.tracer import Tracer
+    from learntrace.engine import verify as upkeep
+    from learntrace.engine.tracer import Tracer
 
     count = 0
     with Tracer.open(database) as tracer, err.status("Refolding") as progress:
@@ -80,8 +80,8 @@ def verify(
     database: Database = None,
 ) -> None:
     """Refold students from the log and compare. Exits 1 if a difference is left unrepaired."""
-    from learntrace import upkeep
-    from learntrace.tracer import Tracer
+    from learntrace.engine import verify as upkeep
+    from learntrace.engine.tracer import Tracer
 
     count, stale, differences = 0, 0, []
     with Tracer.open(database) as tracer, err.status("Verifying"):

@@ -17,7 +17,7 @@ STUDENTS, ANSWERS, SKILLS, SHOWN = 6, 45, 3, 12
 @app.command()
 def demo() -> None:
     """Run the whole loop on simulated students, in a temporary embedded database."""
-    from learntrace.simulation import simulate
+    from learntrace_training.data.simulation import simulate
 
     responses = list(simulate(STUDENTS, ANSWERS, questions=30, skills=SKILLS, seed=1))
     students = list(dict.fromkeys(response.student_id for response in responses))

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 import learntrace
-from learntrace.errors import InvalidInputError
 from learntrace.formats import ReadOptions
+from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
 
@@ -39,11 +39,11 @@ def import_(
     options: ReadOptions,
 ) -> None:
     """Store past answers. Importing them again adds nothing twice."""
+    from learntrace.engine.tracer import Tracer
     from learntrace.formats.importing import Importer
     from learntrace.formats.questions import read_catalog
     from learntrace.formats.reading import Reading
     from learntrace.formats.report import Outcome
-    from learntrace.tracer import Tracer
 
     if not files and not questions:
         raise InvalidInputError("name a file of answers, or give --questions FILE")
@@ -82,8 +82,8 @@ def export(
 ) -> None:
     """Write the responses, as corrected, or every student's mastery."""
     from learntrace.client.base import checked_tenant
+    from learntrace.engine.tracer import Tracer
     from learntrace.formats.exporting import export_mastery, export_responses
-    from learntrace.tracer import Tracer
 
     write = export_responses if what is Exported.RESPONSES else export_mastery
     with Tracer.open(database) as tracer, err.status("Exporting"):

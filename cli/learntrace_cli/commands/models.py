@@ -20,8 +20,8 @@ def activate(
     tenant: Tenant = "default",
 ) -> None:
     """Store a bundle and make it the active model. Nothing needs a restart."""
+    from learntrace.engine.tracer import Tracer
     from learntrace.model.bundle import read_bundle_file
-    from learntrace.tracer import Tracer
 
     content = read_bundle_file(bundle)
     with Tracer.open(database) as tracer:
@@ -31,7 +31,7 @@ def activate(
 @models.command()
 def rollback(database: Database = None, tenant: Tenant = "default") -> None:
     """Return to the model that the active one replaced."""
-    from learntrace.tracer import Tracer
+    from learntrace.engine.tracer import Tracer
 
     with Tracer.open(database) as tracer:
         out.print(f"Rolled back to {tracer.models.rollback(tenant)}")
@@ -42,8 +42,8 @@ def list_models(
     database: Database = None, tenant: Tenant = "default", as_json: Json = False
 ) -> None:
     """Show each model's validation metrics, and how it has done on live responses."""
-    from learntrace.tracer import Tracer
-    from learntrace_training.live import LiveMetrics, live_metrics
+    from learntrace.engine.tracer import Tracer
+    from learntrace_training.lifecycle.live import LiveMetrics, live_metrics
 
     with Tracer.open(database) as tracer:
         stored, live = tracer.models.history(tenant), live_metrics(tracer.database, tenant)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from learntrace.errors import InvalidInputError
 from learntrace.formats.options import ReadOptions
+from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
 from learntrace_training.evaluation.protocol_names import Protocol
@@ -60,13 +60,15 @@ def train(
     options: ReadOptions,
 ) -> None:
     """Train a model, and write it as a bundle or activate it."""
+    from learntrace.engine.tracer import Tracer
     from learntrace.formats import read_history, read_questions
     from learntrace.model.bundle import Bundle
-    from learntrace.tracer import Tracer
-    from learntrace_training import lifecycle, new_questions, training
+    from learntrace_training import training
     from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.evaluation.protocols import training_rows
-    from learntrace_training.text import DEFAULT_ENCODER, embed_questions
+    from learntrace_training.features import new_questions
+    from learntrace_training.features.text import DEFAULT_ENCODER, embed_questions
+    from learntrace_training.lifecycle import improve as lifecycle
 
     if activate and (files or protocol is not Protocol.NEW_USER):
         raise InvalidInputError(

@@ -12,7 +12,8 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
-from learntrace import Client, fields
+from learntrace import Client
+from learntrace.types import fields
 from learntrace_consumer.http.tokens import Right, Token, find_token
 
 MAX_BODY_BYTES = 8 << 20

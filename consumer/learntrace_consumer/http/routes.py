@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, Field
 
-from learntrace import Mastery, Prediction, Question, Receipt, Response, fields
+from learntrace import Mastery, Prediction, Question, Receipt, Response
 from learntrace.tutoring.recommendation import Recommendation
+from learntrace.types import fields
 from learntrace_consumer.http.guard import Changer, GuardedRoute, Reader, Recorder
 
 MAX_ITEMS = 20_000

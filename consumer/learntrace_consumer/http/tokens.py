@@ -7,7 +7,7 @@ from enum import Flag, auto
 from hashlib import sha256
 
 from learntrace.client.base import checked_tenant
-from learntrace.errors import ConfigurationError
+from learntrace.types.errors import ConfigurationError
 
 MIN_SECRET_LENGTH = 16
 

@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 
 from learntrace import Client
-from learntrace.formats.xapi.statements import is_voiding, unwrapped
+from learntrace.xapi.statements import is_voiding, unwrapped
 from learntrace_consumer.http.guard import GuardedRoute, Recorder, require
 from learntrace_consumer.http.tokens import Right
 

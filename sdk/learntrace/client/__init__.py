@@ -6,16 +6,16 @@ from typing import Any, Self
 
 from learntrace.client.base import checked_tenant
 from learntrace.client.catalog import Catalog
+from learntrace.client.delivery import Link
 from learntrace.client.privacy import Privacy
 from learntrace.client.reading import Reading
 from learntrace.client.tutoring import Tutoring
 from learntrace.client.xapi import Xapi
-from learntrace.errors import UnavailableError
-from learntrace.fields import IdLike
-from learntrace.link import Link
-from learntrace.settings import Settings
-from learntrace.tracer import DatabaseLike, Tracer, open_database
+from learntrace.engine.tracer import DatabaseLike, Tracer, open_database
 from learntrace.tutoring.mastered import MasteryRule
+from learntrace.types.errors import UnavailableError
+from learntrace.types.fields import IdLike
+from learntrace.types.settings import Settings
 
 logger = logging.getLogger("learntrace")
 

@@ -6,8 +6,8 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from learntrace.client import Client
-from learntrace.fields import IdLike
 from learntrace.tutoring.mastered import MasteryRule
+from learntrace.types.fields import IdLike
 
 P = ParamSpec("P")
 T = TypeVar("T")

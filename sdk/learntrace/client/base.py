@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 
 from pydantic import TypeAdapter
 
-from learntrace import fields
-from learntrace.fields import IdLike, checked
-from learntrace.folding.plan import Plan
-from learntrace.folding.view import View
-from learntrace.link import Link
+from learntrace.client.delivery import Link
+from learntrace.engine.fold import Plan
+from learntrace.engine.snapshot import View
 from learntrace.tutoring.mastered import MasteryRule
+from learntrace.types import fields
+from learntrace.types.fields import IdLike, checked
 
 _TENANT: TypeAdapter[str] = TypeAdapter(fields.Tenant)
 _ID: TypeAdapter[str] = TypeAdapter(fields.Id)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from learntrace.client.base import ClientBase
-from learntrace.inputs import Question, Skill, each_as
 from learntrace.store import catalog
 from learntrace.store.transaction import Mode, Transaction
+from learntrace.types.inputs import Question, Skill, each_as
 
 T = TypeVar("T")
 

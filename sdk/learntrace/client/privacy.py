@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from learntrace import clock
 from learntrace.client.base import ClientBase, checked_id
-from learntrace.events import ErasureEvent
-from learntrace.fields import IdLike
+from learntrace.process import clock
 from learntrace.store import personal, tenants
 from learntrace.store.transaction import Mode
+from learntrace.types.events import ErasureEvent
+from learntrace.types.fields import IdLike
 
 
 class Privacy(ClientBase):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
-from learntrace.fields import IdLike
-from learntrace.results import Mastery, Prediction
+from learntrace.types.fields import IdLike
+from learntrace.types.results import Mastery, Prediction
 
 
 class Reading(ClientBase):

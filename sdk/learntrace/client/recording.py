@@ -6,13 +6,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from learntrace import clock, events
 from learntrace.client.base import ClientBase
-from learntrace.errors import InvalidInputError
-from learntrace.events import RegradeEvent, ResponseEvent, RetractionEvent
-from learntrace.fields import IdLike, checked
-from learntrace.inputs import Correct, Response, each_as, score_of
-from learntrace.results import Receipt
+from learntrace.process import clock
+from learntrace.types import events
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.events import RegradeEvent, ResponseEvent, RetractionEvent
+from learntrace.types.fields import IdLike, checked
+from learntrace.types.inputs import Correct, Response, each_as, score_of
+from learntrace.types.results import Receipt
 
 _CORRECT: TypeAdapter[bool | None] = TypeAdapter(Correct | None)
 

@@ -7,13 +7,9 @@ from itertools import islice
 from typing import TypeVar
 
 from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
-from learntrace.errors import InvalidInputError
-from learntrace.fields import IdLike
-from learntrace.folding.plan import Plan
-from learntrace.folding.view import View
-from learntrace.inputs import Skill
+from learntrace.engine.fold import Plan
+from learntrace.engine.snapshot import View
 from learntrace.model.state import Answer, State
-from learntrace.results import Mastery
 from learntrace.store import catalog
 from learntrace.store.transaction import Transaction
 from learntrace.tutoring.choice import MOST_RECOMMENDED, Learner, QuestionRule, recommend
@@ -24,6 +20,10 @@ from learntrace.tutoring.limits import require_count
 from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.standing import standings
 from learntrace.tutoring.stuck import Stuck, StuckRule, find_stuck
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.fields import IdLike
+from learntrace.types.inputs import Skill
+from learntrace.types.results import Mastery
 
 R = TypeVar("R")
 

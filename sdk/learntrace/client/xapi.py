@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from learntrace.client.recording import Recording
-from learntrace.formats.xapi import ledger
-from learntrace.formats.xapi.batch import Batch, StatementReceipt, Statements
-from learntrace.formats.xapi.statements import StatementReader
+from learntrace.xapi import ledger
+from learntrace.xapi.batch import Batch, StatementReceipt, Statements
+from learntrace.xapi.statements import StatementReader
 
 
 class Xapi(Recording):

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from learntrace import upkeep
-from learntrace.errors import InvalidInputError
+from learntrace.engine import verify as upkeep
+from learntrace.engine.tracer import Tracer
+from learntrace.formats.frames import mastery_frames, response_frames
 from learntrace.formats.writing import write_csv
-from learntrace.store.frames import mastery_frames, response_frames
-from learntrace.tracer import Tracer
+from learntrace.types.errors import InvalidInputError
 
 
 def export_responses(tracer: Tracer, tenant: str, path: Path) -> int:

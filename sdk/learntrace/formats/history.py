@@ -5,12 +5,12 @@ from contextlib import closing
 
 import polars as pl
 
-from learntrace.errors import InvalidInputError
-from learntrace.formats.logs import NO_TARGET, Corrections
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.reading import Paths, Reading
 from learntrace.formats.report import Outcome
 from learntrace.formats.rows import RESPONSE
+from learntrace.formats.sources.logs import NO_TARGET, Corrections
+from learntrace.types.errors import InvalidInputError
 
 _log = logging.getLogger(__name__)
 

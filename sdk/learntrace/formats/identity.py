@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from learntrace.formats.ids import digest
 from learntrace.formats.report import FileReport
 from learntrace.formats.rows import SKILL_RULES, Rule, refuse, sifted, skip
+from learntrace.types.ids import digest
 
 CLASH = (
     "an earlier answer has its identity but other content; "

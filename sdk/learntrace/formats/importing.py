@@ -7,16 +7,16 @@ from itertools import compress
 
 import polars as pl
 
-from learntrace import clock
-from learntrace.events import Event, RegradeEvent, ResponseEvent, order_of
+from learntrace.engine.tracer import Tracer
 from learntrace.formats.identity import CLASH
-from learntrace.formats.logs import NO_TARGET
 from learntrace.formats.reading import Reading
 from learntrace.formats.report import Outcome
-from learntrace.formats.xapi import ledger
+from learntrace.formats.sources.logs import NO_TARGET
+from learntrace.process import clock
 from learntrace.store import log
 from learntrace.store.transaction import Mode
-from learntrace.tracer import Tracer
+from learntrace.types.events import Event, RegradeEvent, ResponseEvent, order_of
+from learntrace.xapi import ledger
 
 EVENTS_AT_ONCE = 10_000
 CORRECTIONS_AT_ONCE = 200

@@ -7,7 +7,7 @@ from enum import StrEnum
 from math import inf
 from zoneinfo import available_timezones
 
-from learntrace.errors import InvalidInputError
+from learntrace.types.errors import InvalidInputError
 
 
 class Dates(StrEnum):

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import polars as pl
 
-from learntrace import fields
-from learntrace.errors import InvalidInputError
-from learntrace.formats.files import File
 from learntrace.formats.options import ReadOptions
-from learntrace.formats.plain import QUESTION_NAMES, SKILL_NAMES
+from learntrace.formats.readers import cells
+from learntrace.formats.readers.files import File
+from learntrace.formats.readers.opening import open_table
+from learntrace.formats.readers.table import Table, Vocabulary, simplified
 from learntrace.formats.reading import naming
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import RAGGED, SKILL_RULES, refuse, sifted, text_rules
-from learntrace.formats.tables import cells
-from learntrace.formats.tables.opening import open_table
-from learntrace.formats.tables.table import Table, Vocabulary, simplified
+from learntrace.formats.sources.plain import QUESTION_NAMES, SKILL_NAMES
 from learntrace.formats.writing import as_json
-from learntrace.inputs import MAX_TEXT_LENGTH, Question
+from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.inputs import MAX_TEXT_LENGTH, Question
 
 _log = logging.getLogger(__name__)
 

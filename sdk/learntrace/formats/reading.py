@@ -7,16 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from learntrace.errors import InvalidInputError
-from learntrace.formats import assistments, datashop, moodle, plain
-from learntrace.formats.files import File
 from learntrace.formats.identity import identified, merged
-from learntrace.formats.logs import Corrections, open_log
 from learntrace.formats.options import ReadOptions
+from learntrace.formats.readers.files import File
+from learntrace.formats.readers.opening import is_json, open_table
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import checked
+from learntrace.formats.sources import assistments, datashop, moodle, plain
+from learntrace.formats.sources.logs import Corrections, open_log
 from learntrace.formats.staging import Staging
-from learntrace.formats.tables.opening import is_json, open_table
+from learntrace.types.errors import InvalidInputError
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from learntrace import clock, fields
-from learntrace.formats.records import BAD_YEAR
+from learntrace.formats.readers.cells import missing, require_decoded
 from learntrace.formats.report import FileReport, Outcome
-from learntrace.formats.tables.cells import missing, require_decoded
-from learntrace.inputs import MAX_AHEAD
+from learntrace.process import clock
+from learntrace.types import fields
+from learntrace.types.inputs import MAX_AHEAD
+from learntrace.types.records import BAD_YEAR
 
 RESPONSE = pl.Schema(
     {

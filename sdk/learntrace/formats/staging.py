@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from learntrace.errors import UnavailableError
+from learntrace.types.errors import UnavailableError
 
 ROWS_IN_MEMORY = 250_000
 SHELVES = 128

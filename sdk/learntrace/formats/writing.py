@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from learntrace.errors import InvalidInputError
+from learntrace.types.errors import InvalidInputError
 
 # A spreadsheet in another locale may also start a new cell at a semicolon, tab or line break.
 _CELL_START = r"(^|[;\t\r\n])"

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AwareDatetime, BaseModel, JsonValue, NonNegativeInt
 
-from learntrace.errors import BundleError
+from learntrace.types.errors import BundleError
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2 << 30

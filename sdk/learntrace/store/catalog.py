@@ -6,10 +6,10 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from learntrace.errors import InvalidInputError
-from learntrace.inputs import Question, Skill
 from learntrace.store import tables, tenants
 from learntrace.store.transaction import ConflictError, Lookup, Transaction
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.inputs import Question, Skill
 
 Tags = tuple[str, ...]
 

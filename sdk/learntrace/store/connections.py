@@ -5,8 +5,8 @@ import time
 
 from sqlalchemy import Engine, QueuePool
 
-from learntrace.forks import ForkAware
-from learntrace.store import sqlite
+from learntrace.process.forks import ForkAware
+from learntrace.store.drivers import sqlite
 from learntrace.store.transaction import Mode, Transaction
 
 MOST_IDLE = 8
@@ -94,7 +94,7 @@ class SqliteConnections(Connections):
 
 def _transaction_class(engine: Engine, owned: bool) -> type[Transaction]:
     if engine.driver == "psycopg":
-        from learntrace.store.postgres import PsycopgTransaction
+        from learntrace.store.drivers.postgres import PsycopgTransaction
 
         return PsycopgTransaction
     if engine.name == "sqlite":

@@ -9,10 +9,10 @@ from typing import TypeVar
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from learntrace.errors import UnavailableError
 from learntrace.store import engines
 from learntrace.store.connections import Connections, SqliteConnections
 from learntrace.store.transaction import ConflictError, Mode, Transaction
+from learntrace.types.errors import UnavailableError
 
 T = TypeVar("T")
 

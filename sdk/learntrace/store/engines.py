@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
-from learntrace.errors import ConfigurationError
-from learntrace.store import sqlite
+from learntrace.store.drivers import sqlite
+from learntrace.types.errors import ConfigurationError
 
 _DEFAULT_DRIVERS = {
     "postgres": "postgresql+psycopg",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 
-from learntrace.events import Order, ResponseEvent, order_of
 from learntrace.store import tables
 from learntrace.store.transaction import Lookup, Transaction
+from learntrace.types.events import Order, ResponseEvent, order_of
 
 
 class Logged(NamedTuple):

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
-from learntrace.errors import BundleError, InvalidInputError
-from learntrace.forks import ForkAware
 from learntrace.model.bundle import Manifest, starter_bytes
 from learntrace.model.runtime import Model
+from learntrace.process.forks import ForkAware
 from learntrace.store import tables, tenants
 from learntrace.store.database import Database
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Lookup, Mode, Transaction
+from learntrace.types.errors import BundleError, InvalidInputError
 
 PART_BYTES = 1 << 20  # well under MySQL's packet limit, even when escaped
 MAX_LOADED = 64

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from sqlalchemy import func, inspect, select
 
 import learntrace_migrations
-from learntrace.errors import SchemaError
 from learntrace.store import tables
 from learntrace.store.database import Database
 from learntrace.store.transaction import Mode, Transaction
+from learntrace.types.errors import SchemaError
 
 VERSION = 1
 _MIGRATION_LOCK = int.from_bytes(b"lrntrace")

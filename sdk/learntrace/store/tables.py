@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table
 
-from learntrace.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
+from learntrace.types.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
 
 metadata = MetaData()

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-from learntrace.errors import InvalidInputError
 from learntrace.model.state import RECENT_QUESTIONS
 from learntrace.model.vocabulary import question_key
 from learntrace.tutoring.lesson import Lesson, Offer
 from learntrace.tutoring.limits import require_count, require_number
 from learntrace.tutoring.recommendation import Reason, Recommendation, explained
 from learntrace.tutoring.standing import Stage, Standing
+from learntrace.types.errors import InvalidInputError
 
 MOST_RECOMMENDED = 100
 # Of a larger pool, only a sample of this size is predicted. It has one near enough to any target.

@@ -3,7 +3,7 @@
 from math import inf
 from numbers import Integral, Real
 
-from learntrace.errors import InvalidInputError
+from learntrace.types.errors import InvalidInputError
 
 
 def require_number(name: str, value: float, least: float, most: float = inf) -> None:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from learntrace.errors import InvalidInputError
 from learntrace.formats import write_csv
 from learntrace.model.bundle import Bundle
+from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation.summary import Evaluation
 
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from learntrace.errors import InvalidInputError
 from learntrace.model.bundle import Bundle
 from learntrace.model.runtime import Model
+from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation.metrics import Metrics, intervals, measure
 from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.evaluation.protocol_names import Protocol

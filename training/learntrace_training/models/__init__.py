@@ -3,7 +3,7 @@
 import pkgutil
 from importlib import import_module
 
-from learntrace.errors import InvalidInputError
+from learntrace.types.errors import InvalidInputError
 from learntrace_training.network import Network
 
 

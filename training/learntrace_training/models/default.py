@@ -10,11 +10,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from learntrace_training.cells import Dropout, Lstm
-from learntrace_training.dataset import FOLDS, Dataset
-from learntrace_training.evidence import CLUES, Evidence
+from learntrace_training.data.dataset import FOLDS, Dataset
+from learntrace_training.features.evidence import CLUES, Evidence
+from learntrace_training.features.profiles import company_vectors
 from learntrace_training.network import Asked, Context, Network
-from learntrace_training.profiles import company_vectors
+from learntrace_training.nn.cells import Dropout, Lstm
 from learntrace_training.settings import Optimiser, Settings, Share, Width
 
 # The most answered questions get a vector of their own, if they have enough responses.

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from learntrace_training.cells import CellName, make_cell
-from learntrace_training.id_vectors import IdNetwork, Ids
 from learntrace_training.network import Asked, Context
+from learntrace_training.nn.cells import CellName, make_cell
+from learntrace_training.nn.id_vectors import IdNetwork, Ids
 from learntrace_training.settings import Settings, Share, Width
 
 

@@ -6,9 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from learntrace.errors import InvalidInputError
-from learntrace_training.cells import CellName, make_cell
-from learntrace_training.factorisation import (
+from learntrace.types.errors import InvalidInputError
+from learntrace_training.features.factorisation import (
     PENALTIES,
     choose_penalty,
     factorise,
@@ -16,6 +15,7 @@ from learntrace_training.factorisation import (
     skill_start,
 )
 from learntrace_training.network import Asked, Context, Network
+from learntrace_training.nn.cells import CellName, make_cell
 from learntrace_training.settings import Optimiser, Settings, Share
 
 # A rarer question's factors mostly echo its few training answers, and Concat would learn to read

@@ -4,7 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from learntrace_training.factorisation import choose_penalty, factorise, random_start
+from learntrace_training.features.factorisation import choose_penalty, factorise, random_start
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.settings import Settings, Width
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from learntrace_training.factorisation import BIAS_PENALTY
+from learntrace_training.features.factorisation import BIAS_PENALTY
 from learntrace_training.models.mf import Factorisation, FactorisationSettings
 from learntrace_training.network import Asked, Context
 

@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from learntrace_training.attention import AttentionSettings, WindowAttention, interaction
-from learntrace_training.id_vectors import IdNetwork, Ids
 from learntrace_training.network import Asked, Context
+from learntrace_training.nn.attention import AttentionSettings, WindowAttention, interaction
+from learntrace_training.nn.id_vectors import IdNetwork, Ids
 
 
 class SaktSettings(AttentionSettings, frozen=True):

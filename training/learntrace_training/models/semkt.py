@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from learntrace.errors import InvalidInputError
-from learntrace_training.attention import AttentionSettings, WindowAttention, interaction
+from learntrace.types.errors import InvalidInputError
+from learntrace_training.features.new_questions import text_map
 from learntrace_training.network import Asked, Context, Network
-from learntrace_training.new_questions import text_map
+from learntrace_training.nn.attention import AttentionSettings, WindowAttention, interaction
 
 
 class SemKt(Network):

@@ -1,0 +1,1 @@
+"""What an operator sees: status, rejects, losses and metrics."""

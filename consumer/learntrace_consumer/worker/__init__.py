@@ -1,0 +1,1 @@
+"""`learntrace consume`: polls Kafka, and applies what it finds."""

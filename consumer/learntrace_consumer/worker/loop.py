@@ -1,0 +1,146 @@
+"""The loop of `learntrace consume`. After any failure it goes back to the stored positions."""
+
+import logging
+import threading
+import time
+from contextlib import closing
+
+from kafka import errors
+
+from learntrace.engine.tracer import Tracer
+from learntrace.types.errors import ConfigurationError, UnavailableError
+from learntrace.types.settings import Settings
+from learntrace_consumer.ops import metrics
+from learntrace_consumer.worker.batch import RewoundError
+from learntrace_consumer.worker.member import Member
+from learntrace_consumer.worker.pipeline import Lanes
+from learntrace_consumer.worker.refolder import refold_when_idle
+
+logger = logging.getLogger("learntrace.consumer")
+
+CHECKPOINT_S = 2.0
+RETRY_S = 1.0
+STALLED_S = 300.0
+UNTIL_IDLE_PATIENCE_S = 60.0
+
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.KafkaConfigurationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+)
+
+
+class Worker:
+    def __init__(self, tracer: Tracer, settings: Settings) -> None:
+        if not settings.kafka:
+            raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
+        self._tracer = tracer
+        self._settings = settings
+        self._stop = threading.Event()
+        self._looped_at = time.monotonic()
+        self._failing_since: float | None = None
+        self._started = False
+        self._idle = False
+
+    def run(self, *, until_idle: bool = False) -> None:
+        """Consumes until `stop`, or with `until_idle` until the group has drained the topic."""
+        refolder = threading.Thread(
+            target=refold_when_idle,
+            args=(self._tracer, lambda: self._idle, self._stop),
+            daemon=True,
+        )
+        refolder.start()
+        try:
+            with closing(Lanes(self._tracer, self._settings.batch_size)) as lanes:
+                while not self._stop.is_set():
+                    try:
+                        self._tracer.require_schema()
+                        with closing(Member(self._tracer, self._settings)) as member:
+                            self._consume(member, lanes, until_idle)
+                    except _REFUSALS as error:
+                        raise ConfigurationError(
+                            f"Kafka refused this worker ({error!r}). Check its options and rights."
+                        ) from None
+                    except (errors.KafkaError, OSError, UnavailableError) as error:
+                        self._wait_out(error, until_idle)
+        finally:
+            self._stop.set()
+            refolder.join(5)
+
+    def stop(self) -> None:
+        """Lets the batches in flight commit, then ends `run`."""
+        self._stop.set()
+
+    def is_alive(self) -> bool:
+        """False if the loop is stuck. It stays true in an outage, which a restart cannot cure."""
+        return time.monotonic() - self._looped_at < STALLED_S
+
+    def is_ready(self) -> bool:
+        recently = time.monotonic() - self._looped_at < 15 * CHECKPOINT_S
+        return self._started and self._failing_since is None and recently
+
+    def _consume(self, member: Member, lanes: Lanes, until_idle: bool) -> None:
+        checked_at = 0.0
+        while not self._stop.is_set() and not member.topic_was_replaced():
+            try:
+                quiet = not self._step(member, lanes) and lanes.are_empty
+                if self._looped_at - checked_at > CHECKPOINT_S or (until_idle and quiet):
+                    member.checkpoint(landed=lanes.are_empty)
+                    checked_at = self._looped_at
+                    # Asking also shows whether a quiet broker is still there.
+                    if quiet and member.topic_is_drained() and until_idle:
+                        self.stop()
+                    self._recovered()
+                if self._stop.is_set():
+                    lanes.land()
+            except RewoundError:
+                logger.warning(
+                    "The database is behind this worker. Reading again from its positions."
+                )
+                self._abandon(member, lanes)
+            except errors.OffsetOutOfRangeError, errors.LogTruncationError:
+                self._abandon(member, lanes)
+            except UnavailableError as error:
+                self._abandon(member, lanes)
+                self._wait_out(error, until_idle)
+            except BaseException:
+                self._abandon(member, lanes)
+                raise
+        if not lanes.are_empty:
+            self._abandon(member, lanes)
+
+    def _step(self, member: Member, lanes: Lanes) -> int:
+        self._looped_at = time.monotonic()
+        # Polling while paused keeps our place in the group through an outage.
+        polled = member.poll(lanes)
+        lanes.advance()
+        if member.misplaced.is_set():
+            lanes.land()
+            member.seek()
+            logger.info("Reading partitions %s.", member.partitions)
+        busy = lanes.are_filling or polled > self._settings.batch_size / 10
+        # One worker of the group refolds, so that they do not all race for the same students.
+        self._idle = 0 in member.partitions and not busy
+        return polled
+
+    def _abandon(self, member: Member, lanes: Lanes) -> None:
+        self._idle = False
+        member.pause()
+        lanes.abandon()
+
+    def _recovered(self) -> None:
+        if self._failing_since is not None:
+            logger.info("Working again.")
+        self._started, self._failing_since = True, None
+
+    def _wait_out(self, error: Exception, until_idle: bool) -> None:
+        self._looped_at = now = time.monotonic()
+        in_database = isinstance(error, UnavailableError)
+        cause = str(error) if in_database else f"Kafka at {self._settings.kafka} failed: {error!r}."
+        metrics.FAILURES.labels("database" if in_database else "kafka").inc()
+        self._failing_since = self._failing_since or now
+        if until_idle and now - self._failing_since > UNTIL_IDLE_PATIENCE_S:
+            raise UnavailableError(f"{cause} Gave up after {UNTIL_IDLE_PATIENCE_S:g} s.") from None
+        logger.warning("%s Trying again; nothing is lost.", cause)
+        self._stop.wait(RETRY_S)

@@ -1,0 +1,57 @@
+"""Batches of different partitions in flight at once: one computes while another is written."""
+
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from learntrace.engine.tracer import Tracer
+from learntrace_consumer.worker.batch import Batch
+
+LANES = 2
+
+
+class Lanes:
+    """A partition keeps to one lane, and so in order. A busy lane's next batch goes on filling."""
+
+    def __init__(self, tracer: Tracer, batch_size: int) -> None:
+        self._tracer, self._batch_size = tracer, batch_size
+        self._threads = ThreadPoolExecutor(LANES, "learntrace-apply")
+        self._in_flight: dict[int, Future[None]] = {}
+        self._filling: dict[int, Batch] = {}
+
+    @property
+    def are_filling(self) -> bool:
+        return bool(self._filling)
+
+    @property
+    def are_empty(self) -> bool:
+        return not (self._filling or self._in_flight)
+
+    def batch_for(self, topic: str, topic_id: str, partition: int) -> Batch:
+        return self._filling.setdefault(partition % LANES, Batch(topic, topic_id))
+
+    def advance(self) -> None:
+        """Starts a batch in each free lane."""
+        # Many small polls cost more than they gain, so wait while each lane has its next batch.
+        if self._filling.keys() == self._in_flight.keys():
+            wait(self._in_flight.values(), return_when=FIRST_COMPLETED)
+        for lane in range(LANES):
+            batch, earlier = self._filling.get(lane), self._in_flight.get(lane)
+            if earlier and (earlier.done() or (batch and batch.size >= self._batch_size)):
+                self._in_flight.pop(lane).result()
+            if batch and lane not in self._in_flight:
+                self._in_flight[lane] = self._threads.submit(batch.commit, self._tracer)
+                del self._filling[lane]
+
+    def land(self) -> None:
+        """Returns once every message that was added has been committed."""
+        while not self.are_empty:
+            wait(self._in_flight.values(), return_when=FIRST_COMPLETED)
+            self.advance()
+
+    def abandon(self) -> None:
+        """Lets what is in flight commit or fail, and drops the rest."""
+        wait(self._in_flight.values())
+        self._in_flight.clear()
+        self._filling.clear()
+
+    def close(self) -> None:
+        self._threads.shutdown()

@@ -1,0 +1,124 @@
+"""What a cell's text means. Columns have few distinct values, so each is read only once."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+import polars as pl
+
+from learntrace.formats.options import DecimalMark
+from learntrace.formats.readers.files import WRONG_ENCODING
+from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.ids import shortened
+
+MAX_VALUE_LENGTH = 100
+
+_MISSING = ["-", "\u2013", "\u2014", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
+_YES = (
+    "true t yes y correct right wahr ja richtig vrai oui verdadero verdadeiro vero waar sí si sim"
+)
+_NO = "false f no n incorrect wrong falsch nein faux non falso onwaar nee não"
+_TRUTH = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
+
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
+_ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
+_CLOCK = re.compile(r"(?:1899-12-3[01] )?([0-9]{1,4}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)")
+
+
+def missing(column: str) -> pl.Expr:
+    """Never for ids, where NA may be somebody's."""
+    return pl.col(column).str.to_lowercase().is_in(_MISSING).fill_null(True)
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in _MISSING
+
+
+def converted(
+    rows: pl.DataFrame, column: str, read: Callable[[str], object], kind: pl.DataType
+) -> pl.Series:
+    """Reads a column. `read` gives None for a faulty cell, and raises for an ambiguous one."""
+    texts = rows[column].drop_nulls().unique(maintain_order=True)
+    values = []
+    for text in texts.to_list():
+        try:
+            values.append(read(text))
+        except InvalidInputError as error:
+            line = rows.filter(pl.col(column) == text)["line"][0]
+            raise InvalidInputError(f"line {line}: {text[:60]!r} {error}") from None
+    meanings = pl.DataFrame([texts, pl.Series("meaning", values, kind)])
+    return rows.select(column).join(meanings, column, "left", maintain_order="left")["meaning"]
+
+
+def require_decoded(rows: pl.DataFrame, *columns: str) -> None:
+    garbled = rows.filter(pl.any_horizontal(pl.col(columns).str.contains("\ufffd", literal=True)))
+    if garbled.height:
+        raise InvalidInputError(f"line {garbled['line'][0]}: {WRONG_ENCODING}")
+
+
+def truth(text: str) -> float | None:
+    """1 or 0 for a word such as yes or incorrect; otherwise the number, such as 0,5 or 50%."""
+    if (word := _TRUTH.get(text.lower())) is not None:
+        return word
+    if text.endswith("%"):
+        percent = decimal(text[:-1].rstrip())
+        return None if percent is None else percent / 100
+    earned, slash, possible = text.partition("/")
+    if slash:
+        above, below = decimal(earned.strip()), decimal(possible.strip())
+        return above / below if above is not None and below else None
+    return decimal(text)
+
+
+def decimal(text: str) -> float | None:
+    """A number too small to have thousands, so that a comma is its decimal mark."""
+    if len(text) > MAX_VALUE_LENGTH:
+        return None
+    text = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def number(text: str, mark: DecimalMark | None, semicolons: bool) -> float | None:
+    """A number that may have thousands. Files with semicolons usually have decimal commas."""
+    if _ONE_GROUP.fullmatch(text):
+        used = DecimalMark.COMMA if "," in text else DecimalMark.POINT
+        if mark is None and semicolons != (used is DecimalMark.COMMA):
+            raise InvalidInputError(
+                "could have decimals or thousands; give --decimal-mark point or comma"
+            )
+        if mark in (None, used):
+            return decimal(text)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    return decimal(text)
+
+
+def whole(text: str) -> float | None:
+    """A count, so that any mark before three digits sets off thousands."""
+    return number(text, DecimalMark.POINT if "," in text else DecimalMark.COMMA, semicolons=False)
+
+
+def clock_seconds(text: str) -> float | None:
+    """The seconds in 0:01:30."""
+    clock = _CLOCK.fullmatch(text)
+    return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) if clock else None
+
+
+def skills(text: str, separator: str) -> list[str]:
+    """The skills in a JSON list, or between separators."""
+    names = text.split(separator)
+    if text.startswith("["):
+        with suppress(msgspec.DecodeError, RecursionError):
+            names = [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
+    elif is_missing(text):
+        return []
+    return sorted({shortened(name.strip(), fields.MAX_ID_LENGTH) for name in names} - {""})
+
+
+def skills_of(rows: pl.DataFrame, column: str, separator: str) -> pl.Series:
+    require_decoded(rows, column)
+    return converted(rows, column, lambda text: skills(text, separator), pl.List(pl.String))

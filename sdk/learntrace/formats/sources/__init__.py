@@ -1,0 +1,1 @@
+"""What each system's export means."""

@@ -1,0 +1,91 @@
+"""Open edX tracking logs. A problem is one question, scored by its share of the points."""
+
+from typing import Any
+
+import msgspec
+from pydantic import TypeAdapter
+
+from learntrace.types import fields
+from learntrace.types.ids import digest, shortened
+from learntrace.types.records import UNGRADED, Answer, Rescore, Skip, checked_as, clamped, moment
+
+_CHECK = "problem_check"
+_RESCORE = "problem_rescore"
+_OVERRIDE = "edx.grades.problem.score_overridden"
+_POINTS = {
+    _CHECK: ("grade", "max_grade"),
+    _RESCORE: ("new_score", "new_total"),
+    _OVERRIDE: ("new_weighted_earned", "new_weighted_possible"),
+}
+_STUDENT: TypeAdapter[str] = TypeAdapter(fields.Id)
+
+
+class _Context(msgspec.Struct):
+    user_id: int | str | None = None
+    asides: Any = None
+
+
+class _Line(msgspec.Struct):
+    context: _Context = msgspec.field(default_factory=_Context)
+    username: str | None = None
+    event: dict[str, Any] | None = None
+    data: dict[str, Any] | None = None
+    time: str | None = None
+    timestamp: str | None = None
+
+
+def _kind_and_source(record: dict[str, Any]) -> tuple[Any, Any]:
+    """Log lines and in-process events keep these in different places."""
+    source = record.get("event_source") or _at(record, "context", "event_source")
+    return record.get("event_type", record.get("name")), source
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    kind, source = _kind_and_source(record)
+    in_process = all(isinstance(record.get(key), dict) for key in ("context", "data"))
+    return kind == _CHECK or bool(kind and (source or in_process))
+
+
+def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
+    kind, source = _kind_and_source(record)
+    if not isinstance(kind, str) or kind not in _POINTS:
+        return Skip("not a graded problem_check")
+    if kind == _CHECK and source != "server":
+        return Skip("the browser's copy of a problem_check")
+    line = checked_as(_Line, record)
+    event = line.event or line.data or {}
+    earned, possible = (checked_as(float | None, event.get(name), name) for name in _POINTS[kind])
+    if earned is None or not possible or possible < 0 or _awaits_grader(event):
+        return Skip(UNGRADED)
+    # An override is logged under the instructor, and names the student in the event.
+    student = event.get("user_id") if kind == _OVERRIDE else line.context.user_id
+    if student is None and kind == _CHECK:
+        student = line.username
+    if student in (None, ""):
+        return Skip("an anonymous student")
+    student_id = fields.checked(_STUDENT, student, "user_id")
+    problem = checked_as(str, event.get("problem_id"), "problem_id")
+    question_id = shortened(problem, fields.MAX_QUESTION_ID_LENGTH)
+    score = clamped(earned / possible)
+    time = moment(line.time or line.timestamp or "")
+    if kind != _CHECK:
+        return Rescore(student_id, question_id, score, time)
+    event_id = digest(f"openedx\n{problem}\n{time.isoformat()}")
+    return Answer(event_id, student_id, question_id, score, time, skills=_skills(line.context))
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _awaits_grader(event: dict[str, Any]) -> bool:
+    parts = event.get("correct_map")
+    return isinstance(parts, dict) and any(_at(part, "queuestate") for part in parts.values())
+
+
+def _skills(context: _Context) -> tuple[str, ...]:
+    tags = _at(context.asides, "tagging_aside", "saved_tags", "learning_outcome")
+    names = (name for name in (tags if isinstance(tags, list) else [tags]) if isinstance(name, str))
+    return tuple(sorted({shortened(name, fields.MAX_ID_LENGTH) for name in names if name}))

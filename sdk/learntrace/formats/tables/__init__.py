@@ -1,1 +1,0 @@
-"""Tables of any kind of file, as chunks of text cells, and what those cells mean."""

@@ -1,1 +1,0 @@
-"""xAPI statements as answers and retractions. Nothing here loads polars."""

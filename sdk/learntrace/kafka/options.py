@@ -1,0 +1,97 @@
+"""kafka-python's options: ours, then the user's."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+
+from learntrace.types.errors import ConfigurationError
+from learntrace.types.settings import Settings
+
+# The guarantees rest on these.
+_RESERVED = {
+    "acks",
+    "allow_auto_create_topics",
+    "auto_offset_reset",
+    "bootstrap_servers",
+    "enable_auto_commit",
+    "group_id",
+    "kafka_client",
+    "key_deserializer",
+    "key_serializer",
+    "partitioner",
+    "transactional_id",
+    "value_deserializer",
+    "value_serializer",
+}
+_SECRETS = ("proxy_url", "sasl_plain_password", "socks5_proxy", "ssl_password")
+_FILES = ("ssl_cafile", "ssl_certfile", "ssl_crlfile", "ssl_keyfile")
+_PROTOCOLS = ("PLAINTEXT", "SASL_PLAINTEXT", "SASL_SSL", "SSL")
+# At debug level these print every request, and a SASL request holds the password or token.
+_WIRE_LOGGERS = ("kafka.net.connection", "kafka.protocol.parser")
+
+
+class _Secret(str):
+    """kafka-python logs its options at debug level."""
+
+    def __repr__(self) -> str:
+        return "'***'"
+
+
+def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
+    """The arguments for one of kafka-python's client classes."""
+    given = settings.kafka_options
+    known = {
+        name
+        for kind in (KafkaAdminClient, KafkaConsumer, KafkaProducer)
+        for name in kind.DEFAULT_CONFIG
+    }
+    if unknown := sorted(given.keys() - known):
+        raise ConfigurationError(f"kafka_options: kafka-python has no option {unknown[0]!r}.")
+    if reserved := sorted(given.keys() & _RESERVED):
+        raise ConfigurationError(f"kafka_options: learntrace sets {reserved[0]!r}. Remove it.")
+    _check_security(given)
+    options = {
+        "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
+        "client_id": "learntrace",
+        "metrics_enabled": False,
+        "reconnect_backoff_max_ms": 1000,
+        **ours,
+        **given,
+        **{name: _Secret(given[name]) for name in _SECRETS if isinstance(given.get(name), str)},
+    }
+    return {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
+
+
+def _check_security(given: Mapping[str, Any]) -> None:
+    # kafka-python takes a misspelt protocol for plain text, and a missing file for an outage.
+    protocol = given.get("security_protocol", "PLAINTEXT")
+    if protocol not in _PROTOCOLS:
+        raise ConfigurationError(
+            f"kafka_options: security_protocol should be one of {', '.join(_PROTOCOLS)}."
+        )
+    for name in _FILES:
+        if given.get(name) and not Path(given[name]).is_file():
+            raise ConfigurationError(f"kafka_options: {name} should be the path of a file.")
+    if protocol.startswith("SASL"):
+        for name in _WIRE_LOGGERS:
+            logging.getLogger(name).addFilter(_is_above_debug)
+    elif given.get("sasl_mechanism"):
+        raise ConfigurationError(
+            "kafka_options: sasl_mechanism needs security_protocol SASL_SSL or SASL_PLAINTEXT."
+        )
+
+
+def _is_above_debug(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.DEBUG
+
+
+def topic_id(client: Any, topic: str) -> str:
+    """The id that a producer or consumer last saw. A topic that is created again gets a new one.
+
+    Brokers older than 2.8 have no ids, and the name stands in.
+    """
+    cluster = client._metadata if isinstance(client, KafkaProducer) else client._cluster
+    return str(cluster.topic_id(topic) or topic)

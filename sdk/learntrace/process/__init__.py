@@ -1,0 +1,1 @@
+"""What belongs to the host's process: its clock, its threads and its forks."""

@@ -1,0 +1,1 @@
+"""The bulk paths: the operations of `Transaction`, faster on one driver."""

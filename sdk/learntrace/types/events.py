@@ -1,0 +1,118 @@
+"""What travels through Kafka and into `apply`: one versioned JSON object per event."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from math import inf
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
+
+MAX_MESSAGE_BYTES = 65_536
+
+Order = tuple[float, float, str]
+
+
+def order_of(occurred_at: datetime | None, recorded_at: datetime, event_id: str) -> Order:
+    """Where an event stands among its student's events. Untimed ones come first."""
+    return occurred_at.timestamp() if occurred_at else -inf, recorded_at.timestamp(), event_id
+
+
+@dataclass(slots=True, kw_only=True)
+class _Event:
+    version: Literal[1] = 1
+    tenant: fields.Tenant = "default"
+    student_id: fields.Id
+    recorded_at: fields.Time
+
+
+@dataclass(slots=True, kw_only=True)
+class _AboutResponse(_Event):
+    event_id: fields.Id
+    occurred_at: fields.Time | None
+
+    def __post_init__(self) -> None:
+        if self.occurred_at and self.occurred_at > self.recorded_at:
+            self.occurred_at = self.recorded_at
+
+
+@dataclass(slots=True, kw_only=True)
+class ResponseEvent(_AboutResponse):
+    """A student answered a question. `occurred_at` is null only if the time is unknown."""
+
+    type: Literal["response"] = "response"
+    question_id: fields.QuestionId
+    score: fields.Score
+    skills: fields.Skills = ()
+    duration_s: fields.Seconds | None = None
+    hints: fields.Hints | None = None
+    context: fields.Context | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class RegradeEvent(_AboutResponse):
+    """The response named by `event_id` has a new score. The latest regrade wins."""
+
+    type: Literal["regrade"] = "regrade"
+    score: fields.Score
+
+
+@dataclass(slots=True, kw_only=True)
+class RetractionEvent(_AboutResponse):
+    """The response named by `event_id` no longer counts. This is final."""
+
+    type: Literal["retraction"] = "retraction"
+
+
+@dataclass(slots=True, kw_only=True)
+class ErasureEvent(_Event):
+    """Everything that the student did up to `recorded_at` is removed, and stays removed."""
+
+    type: Literal["erasure"] = "erasure"
+
+
+Event = ResponseEvent | RegradeEvent | RetractionEvent | ErasureEvent
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+def build(**values: Any) -> Event:
+    """An event from unchecked values. The classes themselves check nothing."""
+    return fields.checked(_EVENT, values)
+
+
+def encode(event: Event) -> bytes:
+    return _EVENT.serializer.to_json(event)
+
+
+def decode(message: bytes | None) -> Event:
+    if not message:
+        raise InvalidInputError("the message is empty")
+    if len(message) > MAX_MESSAGE_BYTES:
+        raise InvalidInputError(f"the message is over the limit of {MAX_MESSAGE_BYTES} bytes")
+    try:
+        event: Event = _EVENT.validator.validate_json(message)
+    except ValidationError as error:
+        raise InvalidInputError(fields.explain(error)) from None
+    return event
+
+
+def message_key(tenant: str, student_id: str) -> bytes:
+    return f"{_escaped(tenant)}/{student_id}".encode()
+
+
+@lru_cache(maxsize=1024)
+def _escaped(tenant: str) -> str:
+    return quote(tenant, safe="")
+
+
+def json_schema() -> dict[str, Any]:
+    schema = _EVENT.json_schema()
+    for kind in schema["$defs"].values():
+        if "required" in kind:
+            kind["required"] = ["version", "type", *kind["required"]]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,138 @@
+"""What callers hand to the client. Each is checked as it is made."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, StrictBool, StringConstraints, ValidationError
+
+from learntrace.process import clock
+from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.events import ResponseEvent
+from learntrace.types.fields import IdLike
+
+T = TypeVar("T")
+
+MAX_AHEAD = timedelta(days=1)
+MAX_TEXT_LENGTH = 100_000
+
+
+def _one_or_zero(value: object) -> object:
+    return bool(value) if isinstance(value, Hashable) and value in {0, 1} else value
+
+
+Correct = Annotated[StrictBool, BeforeValidator(_one_or_zero)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=fields.NO_NUL)]
+
+
+def require_not_far_ahead(occurred_at: datetime, now: datetime) -> None:
+    if occurred_at - now > MAX_AHEAD:
+        raise InvalidInputError("occurred_at: is more than a day ahead; check its zone and unit")
+
+
+def score_of(correct: bool | None, score: float | None) -> float:
+    if score is not None and correct is None:
+        return score
+    if correct is not None and score is None:
+        return float(correct)
+    raise InvalidInputError("correct, score: give exactly one of the two")
+
+
+class _Input(BaseModel, frozen=True, extra="forbid"):
+    def _fill(self, values: dict[str, Any]) -> None:
+        try:
+            self.__pydantic_validator__.validate_python(values, self_instance=self)
+        except ValidationError as error:
+            raise InvalidInputError(fields.explain(error)) from None
+
+
+class Response(_Input, frozen=True):
+    """One answer. Give either `correct` or a `score` from 0 to 1."""
+
+    student_id: fields.Id
+    question_id: fields.QuestionId
+    correct: Correct | None = None
+    score: fields.Score | None = None
+    skills: fields.Skills | None = None
+    occurred_at: fields.Time | None = None
+    event_id: fields.Id | None = None
+    duration_s: fields.Seconds | None = None
+    hints: fields.Hints | None = None
+    context: fields.Context | None = None
+
+    def __init__(
+        self,
+        /,
+        student_id: IdLike | None = None,
+        question_id: IdLike | None = None,
+        **values: Any,
+    ) -> None:
+        self._fill({"student_id": student_id, "question_id": question_id, **values})
+        score_of(self.correct, self.score)
+        if self.occurred_at:
+            require_not_far_ahead(self.occurred_at, clock.now())
+
+    def to_event(self, tenant: str) -> ResponseEvent:
+        now = clock.now()
+        return ResponseEvent(
+            tenant=tenant,
+            student_id=self.student_id,
+            event_id=self.event_id or os.urandom(16).hex(),
+            question_id=self.question_id,
+            score=score_of(self.correct, self.score),
+            skills=self.skills or (),
+            occurred_at=self.occurred_at or now,
+            recorded_at=now,
+            duration_s=self.duration_s,
+            hints=self.hints,
+            context=self.context,
+        )
+
+
+class Question(_Input, frozen=True):
+    """A catalog entry. Registering it leaves the fields that are None as they were."""
+
+    question_id: fields.QuestionId
+    skills: fields.Skills | None = None
+    text: Text | None = None
+    retired: StrictBool | None = None
+
+    def __init__(
+        self,
+        /,
+        question_id: IdLike | None = None,
+        skills: Iterable[IdLike] | None = None,
+        **values: Any,
+    ) -> None:
+        self._fill({"question_id": question_id, "skills": skills, **values})
+
+
+class Skill(_Input, frozen=True):
+    """A skill, with a `name` to show and the `prerequisites` to master before it."""
+
+    skill: fields.Id
+    name: Text | None = None
+    prerequisites: fields.Prerequisites | None = None
+
+    def __init__(self, /, skill: IdLike | None = None, **values: Any) -> None:
+        self._fill({"skill": skill, **values})
+
+
+def each_as[T](kind: type[T], items: Iterable[T | Mapping[str, Any]], name: str) -> list[T]:
+    """Takes instances, or mappings of their fields. An error says which item is at fault."""
+    if not isinstance(items, Iterable) or isinstance(items, str | Mapping | BaseModel):
+        raise InvalidInputError(f"{name}: should be a list of learntrace.{kind.__name__}")
+    found = []
+    for position, item in enumerate(items):
+        try:
+            if isinstance(item, kind):
+                found.append(item)
+            elif isinstance(item, Mapping):
+                found.append(kind(**{str(field): value for field, value in item.items()}))
+            else:
+                raise InvalidInputError(f"should be a learntrace.{kind.__name__}")
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{name}[{position}]: {error}") from None
+    return found

@@ -1,0 +1,1 @@
+"""xAPI statements as events, for the client, HTTP and files alike."""

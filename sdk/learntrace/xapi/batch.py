@@ -1,0 +1,79 @@
+"""A batch of statements as events, with a receipt for each."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
+from uuid import uuid4
+
+from learntrace.process import clock
+from learntrace.types import events
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.events import ResponseEvent
+from learntrace.types.records import Answer, Skip, Void
+from learntrace.xapi.statements import StatementReader, unwrapped
+
+CONFLICT = "a statement with other content already has this id"
+
+Statements = Mapping[str, Any] | Iterable[Mapping[str, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class StatementReceipt:
+    statement_id: str  # an answer's is its event id too
+    outcome: Literal["recorded", "voided", "skipped", "conflict"]
+    reason: str | None = None
+    student_id: str | None = None
+    question_id: str | None = None
+
+
+class Batch:
+    """Raises if any statement is invalid, so that none of them is recorded."""
+
+    def __init__(self, statements: Statements, reader: StatementReader, tenant: str) -> None:
+        self.answers: list[ResponseEvent] = []
+        self.voids: set[str] = set()
+        self._receipts: list[tuple[StatementReceipt, ResponseEvent | None]] = []
+        if isinstance(statements, str | bytes) or not isinstance(statements, Iterable):
+            raise InvalidInputError("statements: should be a parsed JSON object, or a list of them")
+        given = set()
+        for place, record in enumerate(
+            [statements] if isinstance(statements, Mapping) else statements
+        ):
+            try:
+                statement_id, meaning = reader.read(record)
+                if unwrapped(record).get("id"):
+                    if statement_id in given:
+                        raise InvalidInputError("an earlier statement of this batch has its id")
+                    given.add(statement_id)
+                self._add(statement_id or str(uuid4()), meaning, tenant)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"statements[{place}]: {error}") from None
+
+    def receipts(self, conflicts: Collection[ResponseEvent]) -> list[StatementReceipt]:
+        refused = set(map(id, conflicts))
+        return [
+            replace(receipt, outcome="conflict", reason=CONFLICT)
+            if id(event) in refused
+            else receipt
+            for receipt, event in self._receipts
+        ]
+
+    def _add(self, statement_id: str, meaning: Answer | Void | Skip, tenant: str) -> None:
+        event = None
+        match meaning:
+            case Skip(reason):
+                receipt = StatementReceipt(statement_id, "skipped", reason)
+            case Void(target):
+                self.voids.add(target)
+                receipt = StatementReceipt(statement_id, "voided")
+            case Answer(_, student, question):
+                now = clock.now()
+                values = meaning._replace(
+                    event_id=statement_id, occurred_at=meaning.occurred_at or now
+                )
+                built = events.build(
+                    type="response", tenant=tenant, recorded_at=now, **values._asdict()
+                )
+                self.answers.append(event := cast(ResponseEvent, built))
+                receipt = StatementReceipt(statement_id, "recorded", None, student, question)
+        self._receipts.append((receipt, event))

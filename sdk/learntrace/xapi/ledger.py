@@ -1,0 +1,85 @@
+"""Where an answer and the statement that voids it meet.
+
+A voiding statement names its target but not the student, and may come first. Both lock the same
+row, so whichever comes second sees the other, and yields an ordinary retraction. Sending either
+again yields it again, so a crash between this and the recording loses nothing that was accepted.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from learntrace.engine.tracer import Tracer
+from learntrace.process import clock
+from learntrace.store import tables
+from learntrace.store.erasures import blocks
+from learntrace.store.transaction import Lookup, Transaction
+from learntrace.types.events import ResponseEvent, RetractionEvent
+from learntrace.types.ids import digest
+
+
+class _Entry(NamedTuple):
+    statement_id: str
+    student_id: str | None
+    digest: str | None
+    voided: bool
+
+
+_ENTRIES = Lookup(tables.statements, _Entry._fields)
+
+
+class Settled(NamedTuple):
+    events: list[ResponseEvent | RetractionEvent]  # to be recorded
+    conflicts: list[ResponseEvent]  # their ids are known with other content
+
+
+def settle(
+    tracer: Tracer, tenant: str, answers: Sequence[ResponseEvent], voids: Collection[str]
+) -> Settled:
+    def work(transaction: Transaction) -> Settled:
+        cutoffs = tracer.erasures(tenant).cutoffs(transaction, {one.student_id for one in answers})
+        # An erased student's id must not be written here again. `apply` will block the event.
+        named = [one for one in answers if not blocks(cutoffs.get(one.student_id), one.occurred_at)]
+        entries = _enter(transaction, tenant, named, voids)
+        conflicts = [one for one in named if entries[one.event_id].digest != _digest(one)]
+        refused = set(map(id, conflicts))
+        now = clock.now()
+        # Retractions go first, so that a voided answer never counts for a moment.
+        events: list[ResponseEvent | RetractionEvent] = [
+            RetractionEvent(
+                tenant=tenant,
+                student_id=student,
+                event_id=event_id,
+                occurred_at=now,
+                recorded_at=now,
+            )
+            for event_id, student, _, voided in entries.values()
+            if voided and student is not None
+        ]
+        return Settled(events + [one for one in answers if id(one) not in refused], conflicts)
+
+    return tracer.write(work) if answers or voids else Settled([], [])
+
+
+def _digest(answer: ResponseEvent) -> str:
+    return digest(f"{answer.student_id}\0{answer.question_id}\0{answer.score}")
+
+
+def _enter(
+    transaction: Transaction, tenant: str, answers: Sequence[ResponseEvent], voids: Collection[str]
+) -> dict[str, _Entry]:
+    """Adds what these statements tell to their rows. The first answer under an id keeps it."""
+    news = {target: _Entry(target, None, None, True) for target in voids}
+    for answer in reversed(answers):
+        key = answer.event_id
+        news[key] = _Entry(key, answer.student_id, _digest(answer), key in voids)
+    keys = sorted(news)  # one order of locking for all writers
+    transaction.insert_missing(tables.statements, [(tenant, *news[key]) for key in keys])
+    changed = []
+    for stored in map(_Entry._make, transaction.get(_ENTRIES, tenant, keys, lock=True)):
+        new = news[stored.statement_id]
+        both = (stored if stored.digest else new)._replace(voided=bool(stored.voided or new.voided))
+        news[stored.statement_id] = both
+        if both != stored:
+            changed.append((tenant, *both))
+    transaction.upsert(tables.statements, changed)
+    return news

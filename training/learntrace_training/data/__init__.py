@@ -1,0 +1,1 @@
+"""Responses as arrays, and simulated ones."""

@@ -1,0 +1,120 @@
+"""Turns a trained tracker and network into a bundle's tables and ONNX graphs."""
+
+import inspect
+import io
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from learntrace.model.bundle import Bundle, Manifest
+from learntrace_training.export.graphs import Graphs
+from learntrace_training.features.difficulty import Facts
+from learntrace_training.features.tracker import Tracker
+from learntrace_training.network import Network
+
+OPSET = 18
+# The variable axes of each input and output. Inputs of `predict` have Q after S, but for these.
+AXES = {
+    "student": "S",
+    "memory": "SK",
+    "question": "S",
+    "key": "S",
+    "skills": "SK",
+    "mask": "SK",
+    "day": "S",
+    "gap": "S",
+    "skill_gaps": "SK",
+    "outcome": "S",
+    "probability": "S",
+    "new_student": "S",
+    "new_memory": "SK",
+    "mastery": "SK",
+    "evidence": "SK",
+}
+PER_STUDENT = ("student", "day", "gap")
+OUTPUTS = {
+    "update": ["probability", "new_student", "new_memory", "mastery", "evidence"],
+    "predict": ["probability"],
+    "mastery": ["mastery", "evidence"],
+}
+EXAMPLE_SIZES = {"S": 2, "Q": 5, "K": 3}
+
+
+@torch.no_grad()
+def export(
+    tracker: Tracker, network: Network, facts: Facts, extras: dict[str, bytes], **described: object
+) -> Bundle:
+    """`described` are the manifest's fields, but for the widths of the state."""
+    questions = torch.from_numpy(facts.questions[-1])
+    question_parts = [
+        questions[:, :1],
+        questions[:, 1:],
+        _known(len(questions)),
+        network.question_rows(torch.arange(len(questions))),
+    ]
+    skills, own = torch.from_numpy(facts.skills[-1]), network.skill_table()
+    skill_parts = [skills, _known(len(skills)), torch.zeros_like(skills) if own is None else own]
+    graphs = Graphs(
+        tracker,
+        network,
+        [part.shape[1] for part in question_parts],
+        [part.shape[1] for part in skill_parts],
+    ).eval()
+    widths = {
+        "student": sum(graphs.student_widths),
+        "memory": sum(tracker.memory_widths),
+        "question": sum(graphs.question_widths),
+        "skills": sum(graphs.skill_widths),
+        "outcome": 3,
+    }
+    state = {"student_width": widths["student"], "memory_width": widths["memory"]}
+    return Bundle(
+        Manifest.model_validate(described | state),
+        torch.cat(question_parts, 1).numpy(),
+        torch.cat(skill_parts, 1).numpy(),
+        {name: _trace(graphs, name, widths) for name in OUTPUTS},
+        extras,
+    )
+
+
+def _known(rows: int) -> Tensor:
+    return (torch.arange(rows) > 0).float()[:, None]
+
+
+class _Method(nn.Module):
+    def __init__(self, graphs: Graphs, name: str) -> None:
+        super().__init__()
+        self.graphs, self.name = graphs, name
+
+    def forward(self, *inputs: Tensor) -> object:
+        return getattr(self.graphs, self.name)(*inputs)
+
+
+def _trace(graphs: Graphs, name: str, widths: dict[str, int]) -> bytes:
+    inputs = list(inspect.signature(getattr(graphs, name)).parameters)
+    axes = {
+        value: AXES[value].replace("S", "SQ")
+        if name == "predict" and value not in PER_STUDENT
+        else AXES[value]
+        for value in inputs + OUTPUTS[name]
+    }
+    shapes = {value: [EXAMPLE_SIZES[axis] for axis in axes[value]] for value in inputs}
+    examples = [
+        torch.ones([*shape, widths[value]] if value in widths else shape)
+        for value, shape in shapes.items()
+    ]
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter is many times quicker than the dynamo one, and its graphs are leaner.
+        torch.onnx.export(
+            _Method(graphs, name).eval(),
+            tuple(examples),
+            buffer,  # type: ignore[arg-type]
+            input_names=inputs,
+            output_names=OUTPUTS[name],
+            dynamic_axes={value: dict(enumerate(letters)) for value, letters in axes.items()},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""What is worked out about questions and students before a network sees them."""

@@ -1,0 +1,161 @@
+"""The default model's tracker: it also keeps the running evidence that its network reads."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+
+from learntrace_training.data.dataset import Dataset
+from learntrace_training.features.difficulty import Facts
+from learntrace_training.features.drift import fit_drift, period_starts
+from learntrace_training.features.habits import fit_habits, habit_widths, step_habits
+from learntrace_training.features.partners import NEARBY, PARTNERS, find_partners
+from learntrace_training.features.profiles import PROFILE_WIDTH, add_profiles
+from learntrace_training.features.replay import replay
+from learntrace_training.features.timing import SHORTEST_BREAK_S, slowness_of
+from learntrace_training.features.tracker import Dynamics, Parts, Prompt, Reading, Tracker
+
+RECENT_QUESTIONS = 48
+# What is left of each running sum after one more answer.
+SURPRISE_DECAYS = [0.0, 0.6, 0.85, 0.97]
+EFFORT_DECAYS = [0.0, 0.7, 0.93, 0.99]
+EFFORT_SIGNS = 6  # slowness and haste, each also when right; hints; the length of a break
+SKILL_DECAYS = [0.5, 0.9]
+
+# The groups of clues, in order, with their widths.
+CLUES = {
+    "difficulty": 4,
+    "profile": PROFILE_WIDTH,
+    "drift": 1,
+    "student": 3 + len(SURPRISE_DECAYS),
+    "skills": 6 + len(SKILL_DECAYS) + 1,
+    "repeats": 4,
+    "partners": 2,
+    "habits": 1,
+    "effort": (EFFORT_SIGNS + 1) * len(EFFORT_DECAYS) + 1,
+}
+_RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
+
+
+class _Question(NamedTuple):
+    """The parts of a question's facts."""
+
+    profile: Tensor  # with the certainty of its ease
+    care: Tensor  # how much taking longer helps
+    usual_time: Tensor
+    changes: Tensor  # of its ease, period by period
+    loadings: Tensor  # what lingering over it adds to a student's habits
+    slopes: Tensor  # on their habits
+    intercept: Tensor
+    partners: Tensor
+    weights: Tensor  # of the partners
+
+
+class Evidence(Tracker):
+    def __init__(self, dynamics: Dynamics, periods: Tensor, habits: list[int]) -> None:
+        super().__init__(dynamics)
+        self.periods = periods
+        # Surprises; effort; the latest questions' keys, negative where the answer was wrong.
+        effort = EFFORT_SIGNS * len(EFFORT_DECAYS)
+        self.student_widths += [len(SURPRISE_DECAYS), effort, RECENT_QUESTIONS, *habits]
+        # Surprises; how many answers the student had given after the last one on this skill.
+        self.memory_widths += [len(SKILL_DECAYS), 1]
+        profile, on_habits = [PROFILE_WIDTH - 1, 1, 1], [habits[-1], habits[-1], 1]
+        self.fact_widths = [*profile, len(periods), *on_habits, PARTNERS, PARTNERS]
+
+    @classmethod
+    def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
+        return cls(dynamics, torch.from_numpy(period_starts(data)), habit_widths(data))
+
+    @staticmethod
+    def facts(data: Dataset) -> Facts:
+        facts = Tracker.facts(data)
+        standing = replay(_Standing(Dynamics()), data, facts, data.fold).numpy()
+        profiled = add_profiles(data, facts, standing).questions
+        ease, _, refinement = profiled[data.fold, data.steps.question, :3].T
+        logit = (standing[:, 0] + ease + refinement).astype(np.float64)
+        changes, drift = fit_drift(data, expit(logit))
+        expected = expit(logit + drift)
+        habits = fit_habits(data, profiled[..., -1:], expected)
+        partners = find_partners(data, expected)
+        return Facts(np.concatenate([profiled, changes, habits, partners], -1), facts.skills)
+
+    def question_ease(self, prompt: Prompt) -> Tensor:
+        return prompt.ease + self._drift(prompt)
+
+    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        ability, answers, form, surprises, effort, keys, _, _, habits = student
+        _, tries, evidence, skill_surprises, last = memory
+        # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
+        idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
+        counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
+        skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
+        question, nearby = self._question(prompt), keys[..., :NEARBY]
+        foretold = question.weights @ (question.partners.transpose(1, 2) == nearby.abs()).float()
+        clues = [
+            reading.logit,
+            self._expected(prompt),
+            prompt.ease,
+            question.profile,
+            question.care,
+            question.usual_time,
+            self._drift(prompt),
+            ability,
+            form,
+            (answers + 1).log(),
+            surprises,
+            prompt.shares @ skills,
+            prompt.shares[..., :1],
+            (keys == prompt.key).float() @ _RECENCY,
+            (keys == -prompt.key).float() @ _RECENCY,
+            foretold @ nearby.sign().transpose(1, 2),
+            foretold.sum(-1, keepdim=True),
+            (habits * question.slopes).sum(-1, keepdim=True) + question.intercept,
+            effort,
+            effort[..., ::EFFORT_SIGNS] * question.care,
+            _pause(prompt),
+        ]
+        return torch.cat(clues, -1)
+
+    def step(
+        self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, outcome: Parts
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        mine, kept = super().step(student, memory, prompt, reading, outcome)
+        score, duration_s, hints = outcome
+        surprise = score - self._expected(prompt).sigmoid()
+        question = self._question(prompt)
+        slowness, measured = slowness_of(duration_s, prompt.gap, question.usual_time)
+        pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
+        effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
+        mine += [
+            student[3] * torch.tensor(SURPRISE_DECAYS) + surprise,
+            student[4] * torch.tensor(sorted(EFFORT_DECAYS * EFFORT_SIGNS)) + torch.cat(effort, -1),
+            torch.where(score < 0.5, -prompt.key, prompt.key),
+            student[5][..., :-1],
+            *step_habits(student[6:], slowness, measured, question.loadings),
+        ]
+        kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
+        return mine, kept
+
+    def _question(self, prompt: Prompt) -> _Question:
+        return _Question._make(prompt.facts.split_with_sizes(self.fact_widths, -1))
+
+    def _drift(self, prompt: Prompt) -> Tensor:
+        begun = prompt.day >= self.periods
+        return (self._question(prompt).changes * begun.float()).sum(-1, keepdim=True)
+
+    def _expected(self, prompt: Prompt) -> Tensor:
+        """The logit that difficulty alone gives."""
+        return prompt.shares @ prompt.skill_ease + self.question_ease(prompt)
+
+
+def _pause(prompt: Prompt) -> Tensor:
+    return (prompt.gap / SHORTEST_BREAK_S).clamp(min=1).log()
+
+
+class _Standing(Tracker):
+    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        tries = prompt.shares @ memory[1]
+        return torch.cat([reading.logit - prompt.ease, student[0], student[2], tries], -1)

@@ -1,0 +1,1 @@
+"""Models in service: how they do, and when a new one takes over."""
