@@ -1,12 +1,15 @@
 # Kafka, PostgreSQL and one consumer, for development. This file is untried: the project's tests
 # use scripts/services, which needs no Docker.
 #
-#   POSTGRES_PASSWORD=choose-one docker compose up
+#   export POSTGRES_PASSWORD=choose-one PGPASSWORD=choose-one
+#   docker compose up
 #   export LEARNTRACE_KAFKA=127.0.0.1:9092
-#   export LEARNTRACE_DATABASE_URL=postgresql://learntrace:choose-one@127.0.0.1/learntrace
+#   export LEARNTRACE_DATABASE_URL=postgresql://learntrace@127.0.0.1/learntrace
+#
+# The password stays out of the URLs, where it would need escaping. The driver reads PGPASSWORD.
 services:
   kafka:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
@@ -22,9 +25,9 @@ services:
       KAFKA_LOG_DIRS: /var/lib/kafka/data
 
   postgres:
-    image: postgres:17
+    image: postgres:18
     ports: ["127.0.0.1:5432:5432"]
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes: ["postgres:/var/lib/postgresql"]
     environment:
       POSTGRES_USER: learntrace
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password}
@@ -37,15 +40,16 @@ services:
     build:
       context: .
       dockerfile_inline: |
-        FROM python:3.12-slim
+        FROM python:3.14-slim
         COPY . /source
-        RUN pip install --no-cache-dir '/source[postgres]'
+        RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[postgres]'
         USER nobody
     command: sh -c "learntrace migrate && exec learntrace consume"
     restart: unless-stopped
     environment:
       LEARNTRACE_KAFKA: kafka:19092
-      LEARNTRACE_DATABASE_URL: postgresql://learntrace:${POSTGRES_PASSWORD}@postgres/learntrace
+      LEARNTRACE_DATABASE_URL: postgresql://learntrace@postgres/learntrace
+      PGPASSWORD: ${POSTGRES_PASSWORD}
     depends_on:
       kafka: { condition: service_started }
       postgres: { condition: service_healthy }

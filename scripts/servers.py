@@ -19,6 +19,8 @@ from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
 AS_ROOT = os.geteuid() == 0
+# Where install-servers puts them. Databases refuse to run as root, whose home no one else may enter.
+INSTALLED = (Path("/opt") if AS_ROOT else Path.home() / ".cache") / "learntrace-servers"
 
 
 def free_port() -> int:
@@ -26,11 +28,11 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def find_program(name: str, *folders: Path) -> str:
-    path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
+def find_program(name: str) -> str:
+    path = os.pathsep.join([str(INSTALLED / "bin"), os.environ["PATH"], "/usr/sbin"])
     found = shutil.which(name, path=path)
     if found is None:
-        raise SystemExit(f"{name} is not installed. scripts/install-servers installs it on Debian.")
+        raise SystemExit(f"{name} is not installed. scripts/install-servers installs it.")
     return found
 
 
@@ -195,41 +197,49 @@ class Postgres(Server):
         self._password = uuid.uuid4().hex
         self.url = f"postgresql://learntrace:{self._password}@127.0.0.1:{self.port}/postgres"
 
-    @staticmethod
-    def program(name: str) -> str:
-        return find_program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
-
     def prepare(self) -> None:
         (self.folder / "password").write_text(self._password)
         account = ["--username=learntrace", "--pwfile=password", "--auth=scram-sha-256"]
-        self.run(self.program("initdb"), "data", *account, "-E", "UTF8", "--no-locale", "--no-sync")
+        self.run(find_program("initdb"), "data", *account, "-E", "UTF8", "--no-locale", "--no-sync")
 
     def command(self) -> list[str]:
         listen = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return [self.program("postgres"), "-D", "data", *listen]
+        return [find_program("postgres"), "-D", "data", *listen]
 
     def is_ready(self) -> bool:
         return "ready to accept connections" in self.log()
 
 
-class MariaDB(Server):
+class MySQL(Server):
     drops_root = True
+    daemon = "mysqld"
+    options: tuple[str, ...] = ("--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF")
 
     def __init__(self) -> None:
         super().__init__()
-        self._password = uuid.uuid4().hex
-        self.url = f"mysql://learntrace:{self._password}@127.0.0.1:{self.port}/mysql"
+        password = uuid.uuid4().hex
+        self.url = f"mysql://learntrace:{password}@127.0.0.1:{self.port}/mysql"
         self._data = ["--no-defaults", f"--datadir={self.folder / 'data'}"]
+        (self.folder / "init.sql").write_text(
+            f"CREATE USER IF NOT EXISTS learntrace@'127.0.0.1' IDENTIFIED BY '{password}';\n"
+            "GRANT ALL ON *.* TO learntrace@'127.0.0.1' WITH GRANT OPTION;\n"
+        )
 
     def prepare(self) -> None:
-        self.run(find_program("mariadb-install-db"), *self._data, "--skip-test-db")
-        account = f"learntrace@'127.0.0.1' IDENTIFIED BY '{self._password}'"
-        (self.folder / "init.sql").write_text(f"GRANT ALL ON *.* TO {account};\n")
+        self.run(find_program(self.daemon), *self._data, "--initialize-insecure")
 
     def command(self) -> list[str]:
         listen = ["--bind-address=127.0.0.1", f"--port={self.port}", "--skip-name-resolve"]
         files = [f"--socket={self.folder / 'socket'}", f"--init-file={self.folder / 'init.sql'}"]
-        return [find_program("mariadbd"), *self._data, *listen, *files]
+        return [find_program(self.daemon), *self._data, *listen, *files, *self.options]
 
     def is_ready(self) -> bool:
         return "ready for connections" in self.log()
+
+
+class MariaDB(MySQL):
+    daemon = "mariadbd"
+    options = ()
+
+    def prepare(self) -> None:
+        self.run(find_program("mariadb-install-db"), *self._data, "--skip-test-db")

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
-from learntrace.engine.tracer import open_database
 from learntrace.store import schema
+from learntrace.store.database import open_database
 from learntrace.types.settings import Settings
-from scripts.servers import Kafka, MariaDB, Postgres
+from scripts.servers import Kafka, MariaDB, MySQL, Postgres
 from tests.support import sql
 
 settings.register_profile(
@@ -58,6 +58,12 @@ def mariadb_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def mysql_server():
+    with MySQL() as server:
+        yield server
+
+
 def _new_database(server):
     name = f"test_{uuid.uuid4().hex}"
     sql(server.url, f"CREATE DATABASE {name}")
@@ -90,7 +96,12 @@ def mariadb_url(mariadb_server):
     return _migrated(_new_database(mariadb_server))
 
 
-@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+@pytest.fixture
+def mysql_url(mysql_server):
+    return _migrated(_new_database(mysql_server))
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb", "mysql"])
 def database_url(request):
     return request.getfixturevalue(f"{request.param}_url")
 
@@ -98,7 +109,7 @@ def database_url(request):
 @pytest.fixture
 def on_kafka(kafka_server, postgres_url, monkeypatch):
     """Sets the environment to a new topic and database, for this process and its children."""
-    from learntrace_consumer.worker.topic import ensure_topic
+    from learntrace_consumer.ops.topic import ensure_topic
 
     name = f"test-{uuid.uuid4().hex}"
     monkeypatch.setenv("LEARNTRACE_KAFKA", kafka_server.address)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import text
 
-from learntrace.engine import verify as upkeep
+from learntrace.engine.refold import tenant_names
 from learntrace.engine.tracer import Tracer
+from learntrace.engine.verify import verify
 from learntrace.store.engines import open_engine
 from learntrace.types.settings import Settings
 from learntrace_consumer.worker.loop import Worker
@@ -62,8 +63,8 @@ def differences(url):
     with Tracer.open(url) as tracer:
         return [
             checked
-            for tenant in upkeep.tenant_names(tracer, None)
-            for checked in upkeep.verify(tracer, tenant)
+            for tenant in tenant_names(tracer, None)
+            for checked in verify(tracer, tenant)
             if checked.difference
         ]
 

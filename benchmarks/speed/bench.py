@@ -12,12 +12,13 @@ from statistics import median
 
 import psycopg
 
-from learntrace.engine.tracer import Tracer, open_database
+from learntrace.engine.tracer import Tracer
 from learntrace.kafka.publisher import Publisher
 from learntrace.store import schema
+from learntrace.store.database import open_database
 from learntrace.types.events import ResponseEvent
 from learntrace.types.settings import Settings
-from learntrace_consumer.worker.topic import ensure_topic
+from learntrace_consumer.ops.topic import ensure_topic
 from scripts.servers import Kafka, Postgres
 
 ROOT = Path(__file__).parents[2]

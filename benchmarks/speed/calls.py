@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 import learntrace
 from benchmarks.speed import loads
 from benchmarks.speed.bench import install, timed
-from learntrace.store.drivers.sqlite import PRAGMAS
+from learntrace.store.sqlite import PRAGMAS
 from learntrace.types.events import encode, message_key
 
 CALLS, BULK, STORED = 1000, 100_000, 20_000

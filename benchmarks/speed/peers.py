@@ -18,7 +18,7 @@ from kafka import KafkaConsumer
 from sqlalchemy import make_url
 
 from learntrace.engine.tracer import Tracer
-from learntrace.engine.write import mastery_row
+from learntrace.engine.write import mastery_rows
 from learntrace.model.state import Answer, State
 from learntrace.store import states, tables
 from learntrace.types.settings import Settings
@@ -43,7 +43,7 @@ def step(event, stored):
     return content, (
         [(*response, predicted, MODEL.id, True)],
         [(*key, 1, MODEL.id, 0, content)],
-        [mastery_row(*key, skill, state.skills[skill]) for skill in skills],
+        list(mastery_rows(*key, state, skills)),
     )
 
 

@@ -3,6 +3,7 @@
 import gc
 import logging
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Annotated
 
@@ -14,8 +15,11 @@ from learntrace_cli.options import err, out
 
 EXTRA_OF_MODULE = {
     "fastapi": "server",
+    "fastexcel": "files",
     "matplotlib": "train",
     "onnx": "train",
+    "onnxscript": "train",
+    "polars": "files",
     "scipy": "train",
     "sentence_transformers": "text",
     "sklearn": "train",
@@ -59,12 +63,18 @@ def main() -> None:
     gc.set_threshold(500_000)
     try:
         app()
-    except LearntraceError as error:
-        err.print(f"Error: {error}")
-        raise SystemExit(1) from None
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRA_OF_MODULE:
-            raise
-        extra = EXTRA_OF_MODULE[error.name]
-        err.print(f"Error: this command needs {error.name}. Install learntrace's `{extra}` extra.")
-        raise SystemExit(1) from None
+    except (LearntraceError, ModuleNotFoundError) as error:
+        err.print(f"Error: {_explain(error)}")
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    cause = error.__cause__ or error
+    if isinstance(cause, ModuleNotFoundError) and cause.name in EXTRA_OF_MODULE:
+        extra = EXTRA_OF_MODULE[cause.name]
+        if extra == "files" and sys.argv[1] in ("train", "evaluate", "add-questions"):
+            extra = "train"  # which includes it
+        return f"this command needs {cause.name}. Install learntrace's `{extra}` extra."
+    if isinstance(error, LearntraceError):
+        return str(error)
+    raise error

@@ -17,9 +17,9 @@ from learntrace.types.errors import (
 )
 
 if TYPE_CHECKING:
-    from learntrace.client import Client, connect
     from learntrace.client.asynchronous import AsyncClient
     from learntrace.client.connecting import connect_async
+    from learntrace.client.synchronous import Client, connect
     from learntrace.model.vocabulary import OVERALL
     from learntrace.tutoring.choice import QuestionRule
     from learntrace.tutoring.history import MasteryChange
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from learntrace.xapi.batch import StatementReceipt
 
 _NAMES_BY_MODULE = {
-    "client": ["Client", "connect"],
+    "client.synchronous": ["Client", "connect"],
     "client.asynchronous": ["AsyncClient"],
     "client.connecting": ["connect_async"],
     "xapi.batch": ["StatementReceipt"],

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from learntrace.client import Client
 from learntrace.client.base import checked_tenant
-from learntrace.client.delivery import Link
+from learntrace.client.stores import Stores
+from learntrace.client.synchronous import Client
 from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import read_bundle_file
 from learntrace.tutoring.mastered import MasteryRule
@@ -29,4 +29,4 @@ def connect(
     tracer = Tracer.open("sqlite://", settings)
     if bundle is not None:
         tracer.models.activate(tenant, read_bundle_file(Path(bundle)))
-    return Client(Link(tracer, settings), tenant, mastery_rule or MasteryRule())
+    return Client(Stores(tracer, settings), tenant, mastery_rule or MasteryRule())

@@ -14,8 +14,8 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
-from learntrace.engine.tracer import open_database
 from learntrace.store import schema
+from learntrace.store.database import open_database
 from learntrace.types.errors import UnavailableError
 from learntrace.types.settings import Settings
 from tests.faults import ledger, tools

@@ -5,7 +5,7 @@ import json
 from kafka import TopicPartition
 
 import learntrace
-from learntrace_consumer.worker.topic import ensure_topic
+from learntrace_consumer.ops.topic import ensure_topic
 from tests.faults import tools
 from tests.support import count, differences, drain, eventually, sql, worker_thread
 

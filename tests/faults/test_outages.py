@@ -7,12 +7,13 @@ from contextlib import closing
 import pytest
 
 import learntrace
-from learntrace.engine.tracer import Tracer, open_database
+from learntrace.engine.tracer import Tracer
 from learntrace.store import schema
+from learntrace.store.database import open_database
 from learntrace.types.errors import OutcomeUnknownError
 from learntrace.types.settings import Settings
+from learntrace_consumer.ops import topic
 from learntrace_consumer.ops.status import read_status
-from learntrace_consumer.worker import topic
 from scripts.servers import Kafka, Postgres, free_port
 from tests.support import count, differences, drain, eventually
 

@@ -9,7 +9,7 @@ from sqlalchemy import make_url
 from typer.testing import CliRunner
 
 from learntrace_cli.main import app
-from scripts.servers import Postgres
+from scripts.servers import find_program
 from tests.support import sql
 
 
@@ -74,7 +74,7 @@ def produce(address, topic, values, key=b"default/ada", partition=None, **option
 
 
 def dump(url, path):
-    subprocess.run([Postgres.program("pg_dump"), "-Fc", "-Z0", "-f", path, url], check=True)
+    subprocess.run([find_program("pg_dump"), "-Fc", "-Z0", "-f", path, url], check=True)
 
 
 def restore(url, path):
@@ -82,6 +82,6 @@ def restore(url, path):
     name = make_url(url).database
     server, spare = (url.removesuffix(name) + other for other in ("postgres", f"{name}_restored"))
     sql(server, f"CREATE DATABASE {name}_restored")
-    subprocess.run([Postgres.program("pg_restore"), "-d", spare, path], check=True)
+    subprocess.run([find_program("pg_restore"), "-d", spare, path], check=True)
     sql(server, f"DROP DATABASE {name} WITH (FORCE)")
     sql(server, f"ALTER DATABASE {name}_restored RENAME TO {name}")

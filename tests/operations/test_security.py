@@ -10,7 +10,7 @@ import pytest
 import learntrace
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
-from learntrace_consumer.worker.topic import ensure_topic
+from learntrace_consumer.ops.topic import ensure_topic
 from scripts.servers import Kafka, free_port
 from tests.support import cli, count, drain, eventually
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import learntrace
-from learntrace.engine import verify as upkeep
 from learntrace.engine.tracer import Tracer
+from learntrace.engine.verify import verify as check
 from tests.faults import tools
 from tests.faults.workload import other_bundle
 from tests.support import differences, sql
@@ -47,7 +47,7 @@ def test_each_kind_of_damage_is_found_and_repaired(database_url):
     for statement, expected in DAMAGE.items():
         sql(database_url, statement)
         with Tracer.open(database_url) as tracer:
-            checked = list(upkeep.verify(tracer, "default", repair=True))
+            checked = list(check(tracer, "default", repair=True))
         (found,) = [one for one in checked if one.difference]
         assert found.student_id == "ada"
         assert found.difference.startswith(expected), statement
@@ -80,6 +80,6 @@ def test_pages_cover_each_student_once_whatever_the_alphabet(database_url, share
         [f"{start}{n}" for start in ("a", "A", "é", "😀", "\uff5a", " ") for n in range(100)],
     )
     with Tracer.open(database_url) as tracer:
-        students = [one.student_id for one in upkeep.verify(tracer, "default", share=share)]
+        students = [one.student_id for one in check(tracer, "default", share=share)]
     assert len(students) == len(set(students))
     assert len(students) in expected

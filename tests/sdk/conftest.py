@@ -18,12 +18,12 @@ class Deployment:
         return self.stack.enter_context(learntrace.connect(self.database or self.url, **options))
 
 
-@pytest.fixture(params=["sqlite", "postgres", "host_engine", "mariadb", "kafka"])
+@pytest.fixture(params=["sqlite", "postgres", "host_engine", "mariadb", "mysql", "kafka"])
 def deployment(request):
     """Every way to run learntrace. The contract is the same on all of them."""
     if request.param == "kafka":
         request.getfixturevalue("on_kafka")
-    store = request.param if request.param in ("sqlite", "mariadb") else "postgres"
+    store = request.param if request.param in ("sqlite", "mariadb", "mysql") else "postgres"
     url = request.getfixturevalue(f"{store}_url")
     with ExitStack() as stack:
         deployment = Deployment(url, stack)

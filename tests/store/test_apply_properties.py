@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learntrace.engine import verify as upkeep
+from learntrace.engine.model_cache import starter
+from learntrace.engine.refold import refold_stale
 from learntrace.engine.tracer import Tracer
 from learntrace.formats.frames import mastery_frames, response_frames
 from learntrace.model.state import Answer, State
 from learntrace.model.vocabulary import OVERALL
 from learntrace.store import states
-from learntrace.store.registry import starter
 from learntrace.store.transaction import Mode
 from learntrace.types import events
 
@@ -100,7 +100,7 @@ def test_any_delivery_gives_the_fold_of_the_log(database_url):
             size = data.draw(st.integers(1, len(delivery)))
             tracer.apply([events.build(tenant=tenant, **one) for one in delivery[:size]])
             delivery = delivery[size:]
-        list(upkeep.refold_stale(tracer, tenant))
+        list(refold_stale(tracer, tenant))
 
         expected = numbers(expected_states(history))
         with tracer.transaction(Mode.READ) as transaction:
@@ -108,7 +108,7 @@ def test_any_delivery_gives_the_fold_of_the_log(database_url):
         assert numbers({id_: one.state for id_, one in stored.items()}) == pytest.approx(
             expected, abs=1e-5
         )
-        (mastery,) = mastery_frames(tracer.database, tenant)
+        (mastery,) = mastery_frames(tracer, tenant)
         assert {
             (student, skill, attempts, time and time.timestamp()): probability
             for student, skill, probability, attempts, _, time in mastery.rows()

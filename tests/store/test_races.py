@@ -6,14 +6,14 @@ import pytest
 
 import learntrace
 from learntrace import Question, Response
-from learntrace.engine import verify as upkeep
+from learntrace.engine.refold import refold_stale
 from learntrace.engine.tracer import Tracer
 from learntrace.model.runtime import Model
 from tests.bundles import variant
 from tests.support import differences, sql
 
 
-@pytest.fixture(params=["postgres", "mariadb"])
+@pytest.fixture(params=["postgres", "mariadb", "mysql"])
 def url(request):
     """SQLite admits one writer at a time, so it has no such moment."""
     return request.getfixturevalue(f"{request.param}_url")
@@ -66,6 +66,6 @@ def test_an_erasure_is_not_undone(url, known):
 def test_a_state_of_the_model_that_was_just_replaced_is_refolded(url):
     with Tracer.open(url) as tracer:
         record_while(url, lambda _: tracer.models.activate("default", variant()), known=True)
-        list(upkeep.refold_stale(tracer, "default"))
+        list(refold_stale(tracer, "default"))
         active = tracer.models.active("default").id
     assert sql(url, "SELECT model_id FROM learntrace_student_states") == [(active,)]

@@ -5,7 +5,7 @@ import pytest
 
 import learntrace
 from learntrace import Response
-from learntrace.engine import verify as upkeep
+from learntrace.engine.refold import refold_stale
 from learntrace.engine.tracer import Tracer
 from learntrace_training.data.simulation import simulate
 from tests.bundles import variant
@@ -76,7 +76,7 @@ def test_a_swap_and_a_rollback_under_live_traffic_leave_every_state_a_fresh_fold
     drain()
 
     with Tracer.open() as tracer:
-        list(upkeep.refold_stale(tracer, "default"))
+        list(refold_stale(tracer, "default"))
     assert models_of_states() == [(first_id,)]
     assert count(postgres_url, "responses") == len(responses) + 1
     assert differences(postgres_url) == []

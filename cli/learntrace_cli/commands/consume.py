@@ -32,7 +32,8 @@ def consume(
     kafka: Kafka = None,
 ) -> None:
     """Apply events from Kafka to the database. Run more of these to share the partitions."""
-    from learntrace.engine.tracer import Tracer, open_database
+    from learntrace.engine.tracer import Tracer
+    from learntrace.store.database import open_database
     from learntrace.types.settings import Settings
     from learntrace_consumer.ops import metrics
     from learntrace_consumer.worker.loop import Worker

@@ -16,8 +16,8 @@ def migrate(database: Database = None) -> None:
     """Create learntrace's tables, or bring them up to date."""
     from contextlib import closing
 
-    from learntrace.engine.tracer import open_database
     from learntrace.store import schema
+    from learntrace.store.database import open_database
     from learntrace.types.settings import Settings
 
     with closing(open_database(database, Settings.load())) as opened:
@@ -57,13 +57,13 @@ def status(
 @app.command()
 def refold(tenant: OneTenant = None, database: Database = None) -> None:
     """Bring every state up to the active model and the current tags."""
-    from learntrace.engine import verify as upkeep
+    from learntrace.engine.refold import refold_stale, tenant_names
     from learntrace.engine.tracer import Tracer
 
     count = 0
     with Tracer.open(database) as tracer, err.status("Refolding") as progress:
-        for name in upkeep.tenant_names(tracer, tenant):
-            for more in upkeep.refold_stale(tracer, name):
+        for name in tenant_names(tracer, tenant):
+            for more in refold_stale(tracer, name):
                 count += more
                 progress.update(f"Refolded {count:,} students")
     out.print(f"Refolded {count:,} students.")
@@ -80,13 +80,14 @@ def verify(
     database: Database = None,
 ) -> None:
     """Refold students from the log and compare. Exits 1 if a difference is left unrepaired."""
-    from learntrace.engine import verify as upkeep
+    from learntrace.engine.refold import tenant_names
     from learntrace.engine.tracer import Tracer
+    from learntrace.engine.verify import verify as check
 
     count, stale, differences = 0, 0, []
     with Tracer.open(database) as tracer, err.status("Verifying"):
-        for name in upkeep.tenant_names(tracer, tenant):
-            for checked in upkeep.verify(tracer, name, share=sample, repair=repair):
+        for name in tenant_names(tracer, tenant):
+            for checked in check(tracer, name, share=sample, repair=repair):
                 count += 1
                 if checked.difference:
                     student, difference, _ = checked

@@ -59,8 +59,8 @@ class _BoundedRequest(Request):
                     body += chunk
                     if len(body) > MAX_BODY_BYTES:
                         raise too_large
-        except TimeoutError, ClientDisconnect:
-            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT_S} s.") from None
+        except (TimeoutError, ClientDisconnect) as error:
+            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT_S} s.") from error
         return bytes(body)
 
 

@@ -32,8 +32,10 @@ async def _parsed_body(request: Request) -> Any:
     """Senders differ in the content type that they name, so it is not consulted."""
     try:
         return msgspec.json.decode(await request.body())
-    except msgspec.DecodeError, UnicodeError:
-        raise HTTPException(400, "The body should be JSON in UTF-8, without attachments.") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise HTTPException(
+            400, "The body should be JSON in UTF-8, without attachments."
+        ) from error
 
 
 def _documented_body(schema: object) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Collection, Mapping
 
-from learntrace.engine.tracer import WRITE_PAUSE_S, Tracer
+from learntrace.engine.tracer import Tracer
+from learntrace.engine.write import WRITE_PAUSE_S
 from learntrace.store import positions
 from learntrace.store.transaction import Mode, Transaction
 from learntrace_consumer.ops import metrics
@@ -15,7 +16,7 @@ def register_topic(tracer: Tracer, topic: str, topic_id: str, partitions: Collec
     """Gives a topic its first positions, and reports it if it has taken another's place."""
 
     def register(transaction: Transaction) -> bool:
-        known = positions.topic_ids(transaction, topic)
+        known = {position.topic_id for position in positions.read_by_name(transaction, topic)}
         if topic_id not in known:
             transaction.expect_no_pause(WRITE_PAUSE_S)
             positions.lock(transaction, topic_id, topic, list(partitions))

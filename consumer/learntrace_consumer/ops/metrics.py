@@ -57,7 +57,7 @@ def serving(host: str, port: int, checks: dict[str, Callable[[], bool]]) -> Iter
     except OSError as error:
         raise ConfigurationError(
             f"Cannot serve metrics on {host}:{port}: {error.strerror}. Choose another port."
-        ) from None
+        ) from error
     with server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

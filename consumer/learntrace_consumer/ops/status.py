@@ -5,16 +5,15 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from kafka.errors import KafkaError
-from sqlalchemy import func, select
 
 from learntrace.engine.tracer import Tracer
-from learntrace.kafka.options import topic_id
-from learntrace.store import positions, tables
+from learntrace.kafka.compat import topic_id
+from learntrace.kafka.options import open_consumer
+from learntrace.store import log, positions, rejects
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
-from learntrace_consumer.ops import losses
-from learntrace_consumer.worker import topic
+from learntrace_consumer.ops import losses, topic
 
 _RECOVER = "Import those answers again, then run `learntrace status --clear-losses`."
 
@@ -27,15 +26,14 @@ class _Backlog(NamedTuple):
 
 def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, Any]:
     """`problems` lists what needs a person."""
-    stored = tables.positions.c
     with tracer.transaction(Mode.SCAN) as transaction:
-        totals = select(func.max(stored.newest_event_at), func.sum(stored.expired))
-        newest, expired = transaction.execute(totals.where(stored.topic == settings.topic)).one()
-        topic_ids = positions.topic_ids(transaction, settings.topic)
-        if not topic_ids:  # no consumer keeps it, so this takes a scan of the log
-            newest = transaction.execute(select(func.max(tables.responses.c.recorded_at))).scalar()
-        rejects = transaction.execute(select(func.count()).select_from(tables.rejects)).scalar()
-    problems, lag, expired = [], None, int(expired or 0)
+        stored = positions.read_by_name(transaction, settings.topic)
+        times = [position.newest_event_at for position in stored if position.newest_event_at]
+        # Where no consumer keeps the time, it takes a scan of the log.
+        newest = max(times, default=None) if stored else log.newest_recorded_at(transaction)
+        rejected = rejects.count(transaction)
+    topic_ids = {position.topic_id for position in stored}
+    problems, lag, expired = [], None, sum(position.expired for position in stored)
     if settings.kafka:
         try:
             backlog = _backlog(tracer, settings)
@@ -48,8 +46,8 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         problems.append(f"Kafka deleted {expired} messages before they were applied. {_RECOVER}")
     if len(topic_ids) > 1:
         problems.append(f"The topic was deleted, with whatever was unread in it. {_RECOVER}")
-    if rejects:
-        problems.append(f"{rejects} messages could not be read. See `learntrace rejects list`.")
+    if rejected:
+        problems.append(f"{rejected} messages could not be read. See `learntrace rejects list`.")
     return {
         "database": str(tracer.database),
         "schema": tracer.require_schema().version,
@@ -58,7 +56,7 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         "topic": settings.topic if settings.kafka else None,
         "lag": lag,
         "newest_event_age_s": newest and round((datetime.now(UTC) - newest).total_seconds(), 1),
-        "rejects": rejects,
+        "rejects": rejected,
         "expired": expired,
         "problems": problems,
     }
@@ -73,12 +71,12 @@ def clear_losses(tracer: Tracer, settings: Settings) -> None:
 
 def _backlog(tracer: Tracer, settings: Settings) -> _Backlog:
     try:
-        with closing(topic.open_consumer(settings)) as consumer:
+        with closing(open_consumer(settings, topic.TIMEOUT_MS)) as consumer:
             partitions = consumer.partitions_for_topic(settings.topic)
             kept = topic.kept_offsets(consumer, settings.topic, partitions)
             id_ = topic_id(consumer, settings.topic)
     except (KafkaError, OSError) as error:
-        raise UnavailableError(f"Kafka at {settings.kafka} failed: {error!r}.") from None
+        raise UnavailableError(f"Kafka at {settings.kafka} failed: {error!r}.") from error
     if not kept:
         raise UnavailableError("The topic does not exist. `learntrace consume` creates it.")
     stored = losses.next_offsets(tracer, id_)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from learntrace.engine.tracer import WRITE_PAUSE_S, Tracer
+from learntrace.engine.tracer import Tracer
+from learntrace.engine.write import WRITE_PAUSE_S
 from learntrace.store import positions
 from learntrace.store.rejects import Reject
 from learntrace.store.transaction import Transaction

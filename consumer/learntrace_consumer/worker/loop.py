@@ -13,8 +13,8 @@ from learntrace.types.settings import Settings
 from learntrace_consumer.ops import metrics
 from learntrace_consumer.worker.batch import RewoundError
 from learntrace_consumer.worker.member import Member
-from learntrace_consumer.worker.pipeline import Lanes
 from learntrace_consumer.worker.refolder import refold_when_idle
+from learntrace_consumer.worker.writers import Writers
 
 logger = logging.getLogger("learntrace.consumer")
 
@@ -52,16 +52,16 @@ class Worker:
         )
         refolder.start()
         try:
-            with closing(Lanes(self._tracer, self._settings.batch_size)) as lanes:
+            with closing(Writers(self._tracer, self._settings.batch_size)) as writers:
                 while not self._stop.is_set():
                     try:
                         self._tracer.require_schema()
                         with closing(Member(self._tracer, self._settings)) as member:
-                            self._consume(member, lanes, until_idle)
+                            self._consume(member, writers, until_idle)
                     except _REFUSALS as error:
                         raise ConfigurationError(
                             f"Kafka refused this worker ({error!r}). Check its options and rights."
-                        ) from None
+                        ) from error
                     except (errors.KafkaError, OSError, UnavailableError) as error:
                         self._wait_out(error, until_idle)
         finally:
@@ -80,54 +80,54 @@ class Worker:
         recently = time.monotonic() - self._looped_at < 15 * CHECKPOINT_S
         return self._started and self._failing_since is None and recently
 
-    def _consume(self, member: Member, lanes: Lanes, until_idle: bool) -> None:
+    def _consume(self, member: Member, writers: Writers, until_idle: bool) -> None:
         checked_at = 0.0
         while not self._stop.is_set() and not member.topic_was_replaced():
             try:
-                quiet = not self._step(member, lanes) and lanes.are_empty
+                quiet = not self._step(member, writers) and writers.are_empty
                 if self._looped_at - checked_at > CHECKPOINT_S or (until_idle and quiet):
-                    member.checkpoint(landed=lanes.are_empty)
+                    member.checkpoint(committed=writers.are_empty)
                     checked_at = self._looped_at
                     # Asking also shows whether a quiet broker is still there.
                     if quiet and member.topic_is_drained() and until_idle:
                         self.stop()
                     self._recovered()
                 if self._stop.is_set():
-                    lanes.land()
+                    writers.finish()
             except RewoundError:
                 logger.warning(
                     "The database is behind this worker. Reading again from its positions."
                 )
-                self._abandon(member, lanes)
+                self._abandon(member, writers)
             except errors.OffsetOutOfRangeError, errors.LogTruncationError:
-                self._abandon(member, lanes)
+                self._abandon(member, writers)
             except UnavailableError as error:
-                self._abandon(member, lanes)
+                self._abandon(member, writers)
                 self._wait_out(error, until_idle)
             except BaseException:
-                self._abandon(member, lanes)
+                self._abandon(member, writers)
                 raise
-        if not lanes.are_empty:
-            self._abandon(member, lanes)
+        if not writers.are_empty:
+            self._abandon(member, writers)
 
-    def _step(self, member: Member, lanes: Lanes) -> int:
+    def _step(self, member: Member, writers: Writers) -> int:
         self._looped_at = time.monotonic()
         # Polling while paused keeps our place in the group through an outage.
-        polled = member.poll(lanes)
-        lanes.advance()
-        if member.misplaced.is_set():
-            lanes.land()
+        polled = member.poll(writers)
+        writers.advance()
+        if member.must_seek.is_set():
+            writers.finish()
             member.seek()
             logger.info("Reading partitions %s.", member.partitions)
-        busy = lanes.are_filling or polled > self._settings.batch_size / 10
+        busy = writers.are_filling or polled > self._settings.batch_size / 10
         # One worker of the group refolds, so that they do not all race for the same students.
         self._idle = 0 in member.partitions and not busy
         return polled
 
-    def _abandon(self, member: Member, lanes: Lanes) -> None:
+    def _abandon(self, member: Member, writers: Writers) -> None:
         self._idle = False
         member.pause()
-        lanes.abandon()
+        writers.abandon()
 
     def _recovered(self) -> None:
         if self._failing_since is not None:
@@ -141,6 +141,6 @@ class Worker:
         metrics.FAILURES.labels("database" if in_database else "kafka").inc()
         self._failing_since = self._failing_since or now
         if until_idle and now - self._failing_since > UNTIL_IDLE_PATIENCE_S:
-            raise UnavailableError(f"{cause} Gave up after {UNTIL_IDLE_PATIENCE_S:g} s.") from None
+            raise UnavailableError(f"{cause} Gave up after {UNTIL_IDLE_PATIENCE_S:g} s.") from error
         logger.warning("%s Trying again; nothing is lost.", cause)
         self._stop.wait(RETRY_S)

@@ -13,15 +13,15 @@ from kafka.errors import (
 )
 
 from learntrace.engine.tracer import Tracer
-from learntrace.kafka.options import topic_id
+from learntrace.kafka.compat import finish_joining, topic_id
+from learntrace.kafka.options import open_consumer
 from learntrace.types.settings import Settings
-from learntrace_consumer.ops import losses, metrics
-from learntrace_consumer.worker import topic
+from learntrace_consumer.ops import losses, metrics, topic
 from learntrace_consumer.worker.batch import Batch, RewoundError, Span
-from learntrace_consumer.worker.pipeline import Lanes
+from learntrace_consumer.worker.writers import Writers
 
 POLL_MS = 200
-FILLING_POLL_MS = 10  # a batch is waiting for its lane
+FILLING_POLL_MS = 10  # a batch is waiting for its writer
 JOIN_MS = 2000
 
 
@@ -34,10 +34,11 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._topic = settings.topic
         self._next: dict[int, int] = {}  # by partition: where the next batch starts
         self._cut_back: set[int] = set()  # partitions whose end the cluster has lost
-        self.misplaced = threading.Event()  # set until `seek` has run
+        self.must_seek = threading.Event()  # set until `seek` has run
         topic.ensure_topic(settings)
-        self._consumer = topic.open_consumer(
+        self._consumer = open_consumer(
             settings,
+            topic.TIMEOUT_MS,
             group_id=settings.group,
             session_timeout_ms=10_000,
             heartbeat_interval_ms=1000,
@@ -58,14 +59,14 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             raise
 
     def on_partitions_revoked(self, revoked: Any) -> None:
-        self.misplaced.set()
+        self.must_seek.set()
 
     def on_partitions_assigned(self, assigned: Any) -> None:
         # This is the IO thread, where a wait for the database would stop the heartbeats.
         for partition in assigned:
             self._consumer.seek(partition, 0)
         self._consumer.pause(*assigned)
-        self.misplaced.set()
+        self.must_seek.set()
 
     @property
     def partitions(self) -> list[int]:
@@ -74,31 +75,31 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def topic_was_replaced(self) -> bool:
         return topic_id(self._consumer, self._topic) != self._topic_id
 
-    def poll(self, lanes: Lanes) -> int:
-        """Adds the next messages to the lanes' batches, and says how many there were."""
-        wait_ms = FILLING_POLL_MS if lanes.are_filling else POLL_MS
+    def poll(self, writers: Writers) -> int:
+        """Adds the next messages to the writers' batches, and says how many there were."""
+        wait_ms = FILLING_POLL_MS if writers.are_filling else POLL_MS
         try:
             polled = self._consumer.poll(wait_ms, -(-self._settings.batch_size // 2))
         except LogTruncationError as error:
             self._cut_back.update(partition for _, partition in error.divergent_offsets)
             raise
-        self._finish_joining()
-        if self.misplaced.is_set():
+        finish_joining(self._consumer, JOIN_MS)
+        if self.must_seek.is_set():
             return 0
         for (_, partition), messages in polled.items():
-            batch = lanes.batch_for(self._topic, self._topic_id, partition)
+            batch = writers.batch_for(self._topic, self._topic_id, partition)
             batch.add(partition, self._next[partition], messages)
             self._next[partition] = batch.spans[partition].stop
         return sum(map(len, polled.values()))
 
     def pause(self) -> None:
-        self.misplaced.set()
+        self.must_seek.set()
         with suppress(KeyError):  # a rebalance has just taken them
             self._consumer.pause(*self._consumer.assignment())
 
     def seek(self) -> None:
         """Goes to the stored positions. No batch may be in flight."""
-        self.misplaced.clear()
+        self.must_seek.clear()
         self._next = {}
         assigned = sorted(self._consumer.assignment())
         if not assigned:
@@ -111,12 +112,12 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         except KeyError, ValueError:  # a rebalance has just taken them
             self.pause()
 
-    def checkpoint(self, *, landed: bool) -> None:
-        """Tells the group and the metrics. `landed` says that no batch is on its way."""
+    def checkpoint(self, *, committed: bool) -> None:
+        """Tells the group and the metrics. `committed` says that no batch is on its way."""
         stored = self._stored()
         own = {partition: stored.get(partition, 0) for partition in self._next}
         # While batches flow, they notice a restore themselves.
-        if landed and any(own[partition] < offset for partition, offset in self._next.items()):
+        if committed and any(own[partition] < offset for partition, offset in self._next.items()):
             raise RewoundError
         lag = 0
         with suppress(IllegalStateError, KeyError):  # a rebalance has just taken them
@@ -125,7 +126,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 lag += max(0, (self._consumer.highwater(partition) or 0) - own[number])
                 # Transaction markers take up offsets, but are never delivered.
                 reached = self._consumer.position(partition, 0) or 0
-                if landed and reached > offset and not self.misplaced.is_set():
+                if committed and reached > offset and not self.must_seek.is_set():
                     spans = {number: Span(offset, reached)}
                     Batch(self._topic, self._topic_id, spans).commit(self._tracer)
                     self._next[number] = reached
@@ -142,7 +143,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def close(self) -> None:
         with suppress(KafkaError):
-            if self._next and not self.misplaced.is_set():
+            if self._next and not self.must_seek.is_set():
                 self._consumer.commit(self._group_offsets(self._next), 1000)
         with suppress(KafkaError):
             self._consumer.close(autocommit=False, timeout_ms=2000)
@@ -166,14 +167,6 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             self._cut_back.clear()
             stored = self._stored()
         return {partition: stored.get(partition, 0) for partition in partitions}
-
-    def _finish_joining(self) -> None:
-        # When a poll times out in a rebalance that new partitions caused, kafka-python 3.0 forgets
-        # that it was joining. It stops its heartbeats, and is dropped from the group for good.
-        coordinator = self._consumer._coordinator
-        if coordinator.rejoining:
-            coordinator.request_rejoin()
-            coordinator.ensure_active_group(JOIN_MS)
 
     def _group_offsets(self, offsets: dict[int, int]) -> dict[Any, Any]:
         return {

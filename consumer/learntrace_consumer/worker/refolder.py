@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from learntrace.engine import verify as upkeep
+from learntrace.engine.refold import all_tenants, refold_stale
 from learntrace.engine.tracer import Tracer
 from learntrace.store.tenants import Tenant
 from learntrace.types.errors import LearntraceError
@@ -28,12 +28,12 @@ def refold_when_idle(tracer: Tracer, is_idle: Callable[[], bool], stop: threadin
         if not is_idle():
             continue
         try:
-            current = set(upkeep.all_tenants(tracer))
+            current = set(all_tenants(tracer))
             recently = time.monotonic() - LOOK_AGAIN_S
             done = {one: at for one, at in done.items() if one in current and at > recently}
             for tenant in current - done.keys():
                 found = 0
-                for count in upkeep.refold_stale(tracer, tenant.name, STUDENTS_AT_ONCE):
+                for count in refold_stale(tracer, tenant.tenant, STUDENTS_AT_ONCE):
                     found += count
                     metrics.REFOLDS.inc(count)
                     while not is_idle() and not stop.wait(0.1):

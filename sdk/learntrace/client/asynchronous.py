@@ -3,14 +3,11 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
-from learntrace.client import Client
+from learntrace.client.synchronous import Client
 from learntrace.tutoring.mastered import MasteryRule
 from learntrace.types.fields import IdLike
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def _off_the_loop[**P, T](

@@ -1,20 +1,18 @@
 """What the parts of the client share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from pydantic import TypeAdapter
 
-from learntrace.client.delivery import Link
-from learntrace.engine.fold import Plan
-from learntrace.engine.snapshot import View
+from learntrace.client.stores import Stores
 from learntrace.tutoring.mastered import MasteryRule
 from learntrace.types import fields
-from learntrace.types.fields import IdLike, checked
+from learntrace.types.fields import IdLike, adapter, checked
 
-_TENANT: TypeAdapter[str] = TypeAdapter(fields.Tenant)
-_ID: TypeAdapter[str] = TypeAdapter(fields.Id)
-_IDS: TypeAdapter[list[str]] = TypeAdapter(list[fields.Id])
-_QUESTION_IDS: TypeAdapter[list[str]] = TypeAdapter(list[fields.QuestionId])
+_TENANT: TypeAdapter[str] = adapter(fields.Tenant)
+_ID: TypeAdapter[str] = adapter(fields.Id)
+_IDS: TypeAdapter[list[str]] = adapter(list[fields.Id])
+_QUESTION_IDS: TypeAdapter[list[str]] = adapter(list[fields.QuestionId])
 
 
 def checked_tenant(value: IdLike) -> str:
@@ -34,15 +32,7 @@ def checked_question_ids(values: Iterable[IdLike], name: str) -> list[str]:
 
 
 class ClientBase:
-    def __init__(self, link: Link, tenant: str, mastery_rule: MasteryRule) -> None:
-        self._link = link
+    def __init__(self, stores: Stores, tenant: str, mastery_rule: MasteryRule) -> None:
+        self._stores = stores
         self.tenant = tenant
         self.mastery_rule = mastery_rule
-
-    def _view(self, students: Collection[str], question_ids: Collection[str] = ()) -> View:
-        return self._link.read(
-            self.tenant, students, lambda _, plan: self._view_of(plan, question_ids)
-        )
-
-    def _view_of(self, plan: Plan, question_ids: Collection[str]) -> View:
-        return View(plan.scope.model, plan.states, plan.look_up(question_ids))

@@ -1,14 +1,15 @@
 """The tenant's questions and skills. They go straight to the database, not through Kafka."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from functools import partial
+from itertools import batched
+from typing import Any
 
 from learntrace.client.base import ClientBase
 from learntrace.store import catalog
 from learntrace.store.transaction import Mode, Transaction
+from learntrace.tutoring.prerequisites import require_no_cycle
 from learntrace.types.inputs import Question, Skill, each_as
-
-T = TypeVar("T")
 
 QUESTIONS_AT_ONCE = 5000
 
@@ -17,12 +18,17 @@ class Catalog(ClientBase):
     def register_questions(self, questions: Iterable[Question | Mapping[str, Any]]) -> None:
         """Adds or changes questions. New skills apply to past answers too."""
         valid = each_as(Question, questions, "questions")
-        for first in range(0, len(valid), QUESTIONS_AT_ONCE):
-            self._register(catalog.register_questions, valid[first : first + QUESTIONS_AT_ONCE])
+        for some in batched(valid, QUESTIONS_AT_ONCE, strict=False):
+            self._write(partial(catalog.register_questions, tenant=self.tenant, questions=some))
 
     def register_skills(self, skills: Iterable[Skill | Mapping[str, Any]]) -> None:
         """Adds or changes skills' names and prerequisites. It refuses a cycle, and names it."""
-        self._register(catalog.register_skills, each_as(Skill, skills, "skills"))
+        valid = each_as(Skill, skills, "skills")
+        self._write(
+            lambda transaction: require_no_cycle(
+                catalog.register_skills(transaction, self.tenant, valid)
+            )
+        )
 
     def questions(self) -> dict[str, Question]:
         """The catalog: registered questions, and those that the database has answers to."""
@@ -32,15 +38,12 @@ class Catalog(ClientBase):
         """The registered skills."""
         return self._read_catalog(catalog.read_skills)
 
-    def _register(self, store: Callable[[Transaction, str, T], None], items: T) -> None:
-        tracer = self._link.tracer
-        self._link.bounded(
-            lambda: tracer.write(lambda transaction: store(transaction, self.tenant, items))
-        )
+    def _write(self, work: Callable[[Transaction], None]) -> None:
+        self._stores.bounded(lambda: self._stores.tracer.write(work))
 
-    def _read_catalog(self, read: Callable[[Transaction, str], T]) -> T:
+    def _read_catalog[T](self, read: Callable[[Transaction, str], T]) -> T:
         def work() -> T:
-            with self._link.tracer.transaction(Mode.READ) as transaction:
+            with self._stores.tracer.transaction(Mode.READ) as transaction:
                 return read(transaction, self.tenant)
 
-        return self._link.bounded(work)
+        return self._stores.bounded(work)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learntrace.client.asynchronous import AsyncClient
-    from learntrace.engine.tracer import DatabaseLike
+    from learntrace.store.database import DatabaseLike
 
 
 class Connecting:
@@ -30,8 +30,8 @@ def connect_async(database: DatabaseLike | None = None, **options: Any) -> Conne
     """Opens an `AsyncClient`. It takes the arguments of `learntrace.connect`."""
 
     def open_client() -> AsyncClient:
-        from learntrace.client import connect
         from learntrace.client.asynchronous import AsyncClient
+        from learntrace.client.synchronous import connect
 
         return AsyncClient(connect(database, **options))
 

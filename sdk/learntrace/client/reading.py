@@ -12,7 +12,9 @@ class Reading(ClientBase):
         """The student's chance of answering each question right, if it were asked next."""
         student = checked_id(student_id)
         questions = checked_question_ids(question_ids, "question_ids")
-        return self._view([student], questions).predict(student, questions)
+        return self._stores.read(
+            self.tenant, [student], lambda now: now.predict(student, questions)
+        )
 
     def mastery(
         self, student_id: IdLike, skills: Iterable[IdLike] | None = None
@@ -25,12 +27,12 @@ class Reading(ClientBase):
         self, student_ids: Iterable[IdLike], skills: Iterable[IdLike] | None = None
     ) -> dict[str, dict[str, Mastery]]:
         """`mastery` by student, for any number of students in the same few queries."""
-        students = checked_ids(student_ids, "student_ids")
-        found = self._mastery(students, skills)
-        return {student: found[student] for student in students}
+        return self._mastery(checked_ids(student_ids, "student_ids"), skills)
 
     def _mastery(
         self, students: list[str], skills: Iterable[IdLike] | None
     ) -> dict[str, dict[str, Mastery]]:
         names = None if skills is None else checked_ids(skills, "skills")
-        return self._view(students).mastery(self.mastery_rule, names)
+        return self._stores.read(
+            self.tenant, students, lambda now: now.mastery(self.mastery_rule, names)
+        )

@@ -11,11 +11,11 @@ from learntrace.process import clock
 from learntrace.types import events
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import RegradeEvent, ResponseEvent, RetractionEvent
-from learntrace.types.fields import IdLike, checked
+from learntrace.types.fields import IdLike, adapter, checked
 from learntrace.types.inputs import Correct, Response, each_as, score_of
 from learntrace.types.results import Receipt
 
-_CORRECT: TypeAdapter[bool | None] = TypeAdapter(Correct | None)
+_CORRECT: TypeAdapter[bool | None] = adapter(Correct | None)
 
 
 class Recording(ClientBase):
@@ -89,7 +89,7 @@ class Recording(ClientBase):
             raise InvalidInputError(
                 f"tenant: every event should have this client's, {self.tenant!r}"
             )
-        routes = self._link.record(events, wait=wait)
+        routes = self._stores.record(events, wait=wait)
         return [Receipt(event.event_id, via) for event, via in zip(events, routes, strict=True)]
 
     def _correct(self, kind: str, wait: bool, **values: Any) -> Receipt:

@@ -4,28 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import islice
-from typing import TypeVar
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
 
 from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
-from learntrace.engine.fold import Plan
-from learntrace.engine.snapshot import View
+from learntrace.engine.snapshot import Snapshot
 from learntrace.model.state import Answer, State
 from learntrace.store import catalog
-from learntrace.store.transaction import Transaction
 from learntrace.tutoring.choice import MOST_RECOMMENDED, Learner, QuestionRule, recommend
 from learntrace.tutoring.evidence import too_easy
 from learntrace.tutoring.history import MasteryChange, replay
 from learntrace.tutoring.lesson import Lesson, Tags
-from learntrace.tutoring.limits import require_count
 from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.standing import standings
 from learntrace.tutoring.stuck import Stuck, StuckRule, find_stuck
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.fields import IdLike
+from learntrace.types.fields import Count, IdLike, adapter, checked
 from learntrace.types.inputs import Skill
 from learntrace.types.results import Mastery
 
-R = TypeVar("R")
+_COUNT: TypeAdapter[int] = adapter(Annotated[Count, Field(ge=1, le=MOST_RECOMMENDED)])
 
 
 class Tutoring(ClientBase):
@@ -54,7 +53,7 @@ class Tutoring(ClientBase):
         rule: QuestionRule | None = None,
     ) -> list[Recommendation]:
         """Up to `count` different questions, the best first. If none, `next_question` says why."""
-        require_count("count", count, 1, MOST_RECOMMENDED)
+        count = checked(_COUNT, count, "count")
         found = islice(self._recommend(student_id, candidates, skills, rule), count)
         return [one for one in found if one.question_id is not None]
 
@@ -62,9 +61,9 @@ class Tutoring(ClientBase):
         """Skills that were mastered after an answer on them and are not now, weakest first."""
         student, rule = checked_id(student_id), self.mastery_rule
 
-        def read(_: Transaction, plan: Plan) -> dict[str, Mastery]:
-            mastery = self._view_of(plan, ()).mastery(rule)[student]
-            known = plan.states[student].skills
+        def read(view: Snapshot) -> dict[str, Mastery]:
+            mastery = view.mastery(rule)[student]
+            known = view.states[student].skills
             lacking = {
                 skill
                 for skill, now in mastery.items()
@@ -73,22 +72,22 @@ class Tutoring(ClientBase):
             due = {skill for skill in lacking if rule.reached(known[skill])}
             # Only the log knows of mastery that later answers undid, as a failed review does.
             if doubtful := lacking - due:
-                changes = replay(plan.scope.model, _answers(plan, student), doubtful, rule)
+                changes = replay(view.model, _answers(view, student), doubtful, rule)
                 due.update(change.skill for change in changes if change.mastered)
             weakest_first = sorted(due, key=lambda skill: (mastery[skill].probability, skill))
             return {skill: mastery[skill] for skill in weakest_first}
 
-        return self._link.read(self.tenant, [student], read)
+        return self._stores.read(self.tenant, [student], read)
 
     def history(self, student_id: IdLike, skill: IdLike | None = None) -> list[MasteryChange]:
         """What each answer did to mastery, oldest first, by the active model and today's tags."""
         student = checked_id(student_id)
         only = None if skill is None else [checked_id(skill, "skill")]
-        plan, answers = self._link.read(
-            self.tenant, [student], lambda _, plan: (plan, _answers(plan, student))
+        view, answers = self._stores.read(
+            self.tenant, [student], lambda view: (view, _answers(view, student))
         )
-        skills = only or plan.states[student].skills
-        return list(replay(plan.scope.model, answers, skills, self.mastery_rule))
+        skills = only or view.states[student].skills
+        return list(replay(view.model, answers, skills, self.mastery_rule))
 
     def stuck(
         self,
@@ -101,7 +100,7 @@ class Tutoring(ClientBase):
         students = checked_ids(student_ids, "student_ids")
         names = None if skills is None else checked_ids(skills, "skills")
         rule = _checked_rule(rule, StuckRule)
-        view = self._view(students)
+        view = self._stores.read(self.tenant, students, lambda view: view)
         if names is None:
             names = list({skill for state in view.states.values() for skill in state.skills})
         newcomer = view.model.mastery([State()], [names], None)[0][0].tolist()
@@ -121,21 +120,22 @@ class Tutoring(ClientBase):
         goals = None if skills is None else checked_ids(skills, "skills")
         rule = _checked_rule(rule, QuestionRule)
 
-        def read(transaction: Transaction, plan: Plan) -> tuple[View, list[str], dict[str, Skill]]:
+        def read(view: Snapshot) -> tuple[Snapshot, list[str], dict[str, Skill]]:
+            scope = view.scope
             if given is None:
-                plan.entries = catalog.read_entries(transaction, self.tenant, None) | plan.entries
-            question_ids = list(plan.entries) if given is None else given
-            view = self._view_of(plan, question_ids)
-            return view, question_ids, catalog.read_skills(transaction, self.tenant)
+                scope.look_up_all()
+            question_ids = list(scope.entries) if given is None else given
+            scope.look_up(question_ids)
+            return view, question_ids, catalog.read_skills(scope.transaction, self.tenant)
 
-        view, question_ids, registered = self._link.read(self.tenant, [student], read)
+        view, question_ids, registered = self._stores.read(self.tenant, [student], read)
         lesson = self._lesson(view, student, question_ids, goals, registered)
         names = {skill: one.name for skill, one in registered.items() if one.name}
         return recommend(lesson, _learner(view, student), rule, names)
 
     def _lesson(
         self,
-        view: View,
+        view: Snapshot,
         student: str,
         question_ids: list[str],
         goals: list[str] | None,
@@ -143,7 +143,7 @@ class Tutoring(ClientBase):
     ) -> Lesson:
         questions: dict[Tags, list[str]] = defaultdict(list)
         for question_id in question_ids:
-            entry = view.entries[question_id]
+            entry = view.scope.entries[question_id]
             if not entry.retired:
                 questions[entry.skills or view.question(question_id).skills].append(question_id)
         asked = {skill for tags in questions for skill in tags}
@@ -158,7 +158,7 @@ class Tutoring(ClientBase):
         )
 
 
-def _learner(view: View, student: str) -> Learner:
+def _learner(view: Snapshot, student: str) -> Learner:
     state = view.states[student]
     attempts = sum(known.attempts for known in state.skills.values())
     return Learner(
@@ -169,8 +169,8 @@ def _learner(view: View, student: str) -> Learner:
     )
 
 
-def _answers(plan: Plan, student: str) -> list[tuple[str, Answer]]:
-    return [(order[2], answer) for order, answer in plan.whole_steps([student])[student]]
+def _answers(view: Snapshot, student: str) -> list[tuple[str, Answer]]:
+    return [(step.event_id, step.answer) for step in view.steps(student)]
 
 
 def _checked_rule[R](rule: R | None, kind: type[R]) -> R:

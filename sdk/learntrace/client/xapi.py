@@ -25,8 +25,8 @@ class Xapi(Recording):
         """
         reader = StatementReader(site, (verbs,) if isinstance(verbs, str) else tuple(verbs))
         batch = Batch(statements, reader, self.tenant)
-        settled = self._link.bounded(
-            lambda: ledger.settle(self._link.tracer, self.tenant, batch.answers, batch.voids)
+        settled = self._stores.bounded(
+            lambda: ledger.settle(self._stores.tracer, self.tenant, batch.answers, batch.voids)
         )
         self.record_events(settled.events, wait=wait)
         return batch.receipts(settled.conflicts)

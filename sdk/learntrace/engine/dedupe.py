@@ -1,18 +1,19 @@
-"""Which of a batch's events change anything."""
+"""The first stage of `apply`: drops repeats and erased students' events, and keeps the news."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
 
+from learntrace.engine.scope import Scope
 from learntrace.store import log
-from learntrace.store.erasures import Erasures, blocks
-from learntrace.store.log import Correction, Corrections
-from learntrace.store.transaction import Transaction
+from learntrace.store.catalog import Tags
+from learntrace.store.erasures import blocks
+from learntrace.store.log import Content, Correction, Corrections
+from learntrace.store.states import Stored
 from learntrace.types.events import (
     ErasureEvent,
     Event,
-    Order,
     RegradeEvent,
     ResponseEvent,
     RetractionEvent,
@@ -31,44 +32,38 @@ class Applied:
 
 
 @dataclass(slots=True)
-class Intake:
-    cutoffs: dict[str, datetime]  # by student, as stored
-    corrections: Corrections  # all that are in force, old and new
-    erasures: dict[str, datetime] = field(default_factory=dict)  # cutoffs to carry out now
-    corrected: dict[str, set[str]] = field(default_factory=dict)  # event ids with new corrections
-    responses: dict[str, list[ResponseEvent]] = field(default_factory=dict)  # new to the log
-    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those responses' questions
+class News:
+    """What a batch changes, by student."""
 
-    def is_news(self, student: str) -> bool:
+    responses: dict[str, list[ResponseEvent]] = field(default_factory=dict)
+    corrected: Corrections = field(default_factory=dict)
+    erasures: dict[str, datetime] = field(default_factory=dict)  # cutoffs to carry out now
+    tags: dict[str, Tags] = field(default_factory=dict)  # of those responses' questions
+    # What was read on the way.
+    students: Collection[str] = ()  # whom the events name
+    corrections: Corrections = field(default_factory=dict)  # all theirs in force, old and new
+    cutoffs: dict[str, datetime] = field(default_factory=dict)  # as stored
+
+    def __contains__(self, student: str) -> bool:
         return student in self.responses or student in self.corrected or student in self.erasures
 
 
-def sift(
-    transaction: Transaction,
-    tenant: str,
-    erasures: Erasures,
-    events: Sequence[Event],
-    students: Sequence[str],
-    last: Mapping[str, Order],
-    counts: Applied,
-) -> Intake:
-    """`students` names everyone who may be folded. `last` ends the logs of those with events."""
-    # A log holds nothing from before its cutoff, so no cutoff blocks a response past its end.
-    in_doubt = {
-        event.student_id
-        for event in events
-        if not isinstance(event, ResponseEvent)
-        or not event.occurred_at
-        or not -inf < last[event.student_id][0] <= event.occurred_at.timestamp()
-    }.union(students - last.keys())
-    intake = Intake(
-        erasures.cutoffs(transaction, in_doubt), log.read_corrections(transaction, tenant, students)
+def dedupe(
+    scope: Scope, events: Sequence[Event], stored: Mapping[str, Stored], counts: Applied
+) -> News:
+    if not events:
+        return News()
+    students = {event.student_id for event in events}
+    news = News(
+        students=students,
+        corrections=log.read_corrections(scope.transaction, scope.tenant, sorted(students)),
+        cutoffs=scope.erasures.cutoffs(scope.transaction, _maybe_erased(events, stored)),
     )
     for event in events:
         if isinstance(event, ErasureEvent):
-            _take_erasure(intake, event)
+            _take_erasure(news, event)
             counts.stored += 1
-    cutoffs = intake.cutoffs | intake.erasures
+    cutoffs = news.cutoffs | news.erasures
     responses = []
     for event in events:
         if isinstance(event, ErasureEvent):
@@ -78,53 +73,68 @@ def sift(
         elif isinstance(event, ResponseEvent):
             responses.append(event)
         else:
-            _take_correction(intake, event, counts)
-    _take_responses(intake, responses, log.find(transaction, tenant, responses), counts)
-    return intake
+            _take_correction(news, event, counts)
+    _take_responses(news, responses, log.find(scope.transaction, scope.tenant, responses), counts)
+    return news
 
 
-def _take_erasure(intake: Intake, event: ErasureEvent) -> None:
+def _maybe_erased(events: Sequence[Event], stored: Mapping[str, Stored]) -> set[str]:
+    """A log holds nothing from before its cutoff, so no cutoff blocks a response past its end."""
+    ends = {student: one.state.last[0] for student, one in stored.items() if one.state}
+    return {
+        event.student_id
+        for event in events
+        if not isinstance(event, ResponseEvent)
+        or not event.occurred_at
+        or not -inf < ends.get(event.student_id, -inf) <= event.occurred_at.timestamp()
+    }
+
+
+def _take_erasure(news: News, event: ErasureEvent) -> None:
     # A repeated erasure is carried out again: the student may have rejects that came since.
     student = event.student_id
-    earlier = intake.erasures.get(student) or intake.cutoffs.get(student) or event.recorded_at
-    cutoff = intake.erasures[student] = max(earlier, event.recorded_at)
-    intake.corrections[student] = {
+    earlier = news.erasures.get(student) or news.cutoffs.get(student) or event.recorded_at
+    cutoff = news.erasures[student] = max(earlier, event.recorded_at)
+    news.corrections[student] = {
         event_id: correction
-        for event_id, correction in intake.corrections.get(student, {}).items()
+        for event_id, correction in news.corrections.get(student, {}).items()
         if not blocks(cutoff, correction.occurred_at)
     }
 
 
-def _take_correction(
-    intake: Intake, event: RegradeEvent | RetractionEvent, counts: Applied
-) -> None:
+def _take_correction(news: News, event: RegradeEvent | RetractionEvent, counts: Applied) -> None:
+    student, event_id = event.student_id, event.event_id
     score = event.score if isinstance(event, RegradeEvent) else None
-    correction = Correction(score, event.occurred_at, event.recorded_at)
-    in_force = intake.corrections.setdefault(event.student_id, {})
-    known = in_force.get(event.event_id)
-    if known and known.precedence >= correction.precedence:
+    new = Correction(event.tenant, student, event_id, score, event.occurred_at, event.recorded_at)
+    in_force = news.corrections.setdefault(student, {})
+    if event_id in in_force and in_force[event_id].precedence >= new.precedence:
         counts.duplicates += 1
-        return
-    in_force[event.event_id] = correction
-    intake.corrected.setdefault(event.student_id, set()).add(event.event_id)
-    counts.stored += 1
+    else:
+        in_force[event_id] = news.corrected.setdefault(student, {})[event_id] = new
+        counts.stored += 1
 
 
 def _take_responses(
-    intake: Intake, responses: list[ResponseEvent], logged: log.Contents, counts: Applied
+    news: News,
+    responses: list[ResponseEvent],
+    logged: Mapping[tuple[str, str], Content],
+    counts: Applied,
 ) -> None:
+    # An erasure in this batch frees the ids that it deletes.
+    taken: dict[tuple[str, str], Content | ResponseEvent] = {
+        key: row
+        for key, row in logged.items()
+        if not blocks(news.erasures.get(row.student_id), row.occurred_at)
+    }
     for event in responses:
         key = event.student_id, event.event_id
-        content = event.question_id, event.score, event.occurred_at
-        known = logged.setdefault(key, content)
-        if known is not content and blocks(intake.erasures.get(event.student_id), known[2]):
-            known = logged[key] = content  # the id is free again
-        if known is content:
-            intake.responses.setdefault(event.student_id, []).append(event)
-            if not intake.tags.get(event.question_id):
-                intake.tags[event.question_id] = event.skills
+        if (first := taken.get(key)) is None:
+            taken[key] = event
+            news.responses.setdefault(event.student_id, []).append(event)
+            if not news.tags.get(event.question_id):
+                news.tags[event.question_id] = event.skills
             counts.stored += 1
-        elif known[:2] == content[:2]:
+        elif (first.question_id, first.score) == (event.question_id, event.score):
             counts.duplicates += 1
         else:
             counts.conflicts.append(event)

@@ -1,43 +1,114 @@
-"""Works out students' new states, reading the database but not writing it."""
+"""The second stage of `apply`: works out students' new states. It reads, and never writes."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import batched
 from typing import NamedTuple
 
-from learntrace.engine.dedupe import Applied, Intake, sift
-from learntrace.model.runtime import Model
+from learntrace.engine.dedupe import News
+from learntrace.engine.scope import Scope
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import take_steps
-from learntrace.store import catalog, log, states
-from learntrace.store.catalog import Entry, Tags
-from learntrace.store.erasures import Erasures, blocks
+from learntrace.store import log
+from learntrace.store.erasures import blocks
 from learntrace.store.log import Correction, Logged
-from learntrace.store.tenants import Tenant
-from learntrace.store.transaction import Transaction
-from learntrace.types.events import Event, Order, ResponseEvent, order_of
+from learntrace.store.states import Stored
+from learntrace.types.events import Order, ResponseEvent, order_of
 
 # Whole logs are read for this many students at a time, which bounds a refold's memory.
 REFOLDS_AT_ONCE = 200
-
-
-class Scope(NamedTuple):
-    tenant: Tenant
-    model: Model
-    erasures: Erasures
 
 
 class Step(NamedTuple):
     """A response that counts, with its corrections made and the catalog's skills."""
 
     order: Order
+    event_id: str
     answer: Answer
 
 
-def steps_of(
+class Folded(NamedTuple):
+    state: State
+    skills: Collection[str]  # that moved
+    predicted: dict[str, float]  # before each response that was folded, by event id
+    refolded: bool  # from the start of the log
+
+
+def fold(
+    scope: Scope, stored: Mapping[str, Stored], news: News, rebuild: Collection[str] = ()
+) -> dict[str, Folded]:
+    """The students whose stored state must change. One that moves on is changed in place."""
+    scope.tag(news.tags)
+    usable = {
+        student: one.state
+        for student, one in stored.items()
+        if one.state and one.model_id == scope.model.id
+    }
+    new_steps = {
+        student: _steps(scope, responses, news.corrections.get(student))
+        for student, responses in news.responses.items()
+    }
+    from_start = {*rebuild, *(stored.keys() - usable.keys()), *_rewritten(news, new_steps, usable)}
+    # Only their logs can tell whether these students answered a question that was retagged since.
+    older_tags = {
+        student
+        for student in usable
+        if scope.retagged or stored[student].tags_version < scope.tags_version
+    }
+
+    folded: dict[str, Folded] = {}
+    for some in batched(sorted(from_start | older_tags), REFOLDS_AT_ONCE, strict=False):
+        whole = {
+            student: steps
+            for student, steps in whole_steps(scope, news, some).items()
+            if student in from_start or _has_newer_tags(scope, steps, stored[student].tags_version)
+        }
+        folded |= _run(scope, whole, {}, refolded=True)
+    onward = {
+        student: new_steps.get(student, [])
+        for student in sorted((new_steps.keys() | older_tags) - folded.keys())
+    }
+    return folded | _run(scope, onward, usable, refolded=False)
+
+
+def whole_steps(scope: Scope, news: News, students: Sequence[str]) -> dict[str, list[Step]]:
+    """All that counts for each student: the log, and the news."""
+    logs = log.read(scope.transaction, scope.tenant, students)
+    unread = [student for student in students if student not in news.students]
+    corrections = log.read_corrections(scope.transaction, scope.tenant, unread)
+    scope.look_up(row.question_id for rows in logs.values() for row in rows)
+    whole = {}
+    for student in students:
+        rows = logs.get(student, [])
+        if cutoff := news.erasures.get(student):
+            rows = [row for row in rows if not blocks(cutoff, row.occurred_at)]
+        in_force = corrections.get(student) or news.corrections.get(student)
+        whole[student] = _steps(scope, [*rows, *news.responses.get(student, ())], in_force)
+    return whole
+
+
+def _rewritten(
+    news: News, new_steps: Mapping[str, list[Step]], states: Mapping[str, State]
+) -> Iterator[str]:
+    """The students whose past the news change: by an erasure, a correction or a late answer."""
+    yield from news.erasures
+    for student, corrected in news.corrected.items():
+        if corrected.keys() - {event.event_id for event in news.responses.get(student, ())}:
+            yield student
+    for student, steps in new_steps.items():
+        if steps and student in states and steps[0].order < states[student].last:
+            yield student
+
+
+def _has_newer_tags(scope: Scope, steps: list[Step], version: int) -> bool:
+    return any(scope.entries[step.answer.question_id].tags_version > version for step in steps)
+
+
+def _steps(
+    scope: Scope,
     responses: Iterable[ResponseEvent | Logged],
     corrections: Mapping[str, Correction] | None,
-    entries: Mapping[str, Entry],
 ) -> list[Step]:
-    steps = []
+    steps, entries = [], scope.entries
     for response in responses:
         score: float | None = response.score
         if corrections and response.event_id in corrections:
@@ -53,158 +124,26 @@ def steps_of(
             response.duration_s,
             response.hints,
         )
-        steps.append(Step(order, answer))
+        steps.append(Step(order, response.event_id, answer))
     steps.sort()
     return steps
 
 
-class Plan:
-    """The states of one tenant's `students`, and of those whom `events` name, after the events."""
-
-    def __init__(
-        self,
-        transaction: Transaction,
-        scope: Scope,
-        events: Sequence[Event],
-        students: Collection[str] = (),
-        *,
-        counts: Applied | None = None,
-        from_scratch: bool = False,
-        tags_on_the_way: Callable[[str, str], Tags] | None = None,
-    ) -> None:
-        self.scope = scope
-        self._transaction = transaction
-        self._tags_on_the_way = tags_on_the_way
-        tenant, model, erasures = scope
-        with_events = {event.student_id for event in events}
-        everyone = sorted(with_events.union(students))
-        # Versions are read first, so that whatever commits after this makes the write fail.
-        self.stored = states.read(transaction, tenant.name, everyone)
-        self.states: dict[str, State] = {}
-        self.entries: dict[str, Entry] = {}
-        self.new_tags: dict[str, Tags] = {}  # what the events add to the catalog
-        self.touched: dict[str, Collection[str]] = {}  # moved skills, by student to be written
-        self.refolded: set[str] = set()
-        self.predicted: dict[str, dict[str, float]] = {}  # by student and id of new responses
-
-        unusable, outdated = set(), set()
-        for student in everyone:
-            stored = self.stored.get(student)
-            self.states[student] = stored.state if stored and stored.state else State()
-            if from_scratch or (stored and not (stored.state and stored.model_id == model.id)):
-                unusable.add(student)
-            elif stored and stored.tags_version < tenant.tags_version:
-                outdated.add(student)
-        self.last_before = {student: self.states[student].last for student in with_events}
-
-        self.intake = Intake({}, {})
-        self._moving = with_events | unusable | outdated
-        if moving := sorted(self._moving):
-            self.intake = sift(
-                transaction,
-                tenant.name,
-                erasures,
-                events,
-                moving,
-                self.last_before,
-                counts or Applied(),
-            )
-            if self._tag_questions():
-                outdated.update(self.stored)
-            self._fold_all(moving, unusable, outdated)
-
-    def look_up(self, question_ids: Iterable[str]) -> dict[str, Entry]:
-        """Adds the questions to `entries`."""
-        if missing := set(question_ids) - self.entries.keys():
-            found = catalog.read_entries(self._transaction, self.scope.tenant.name, missing)
-            self.entries |= dict.fromkeys(missing, _UNKNOWN) | found
-            if self._tags_on_the_way:
-                for question in missing:
-                    entry = self.entries[question]
-                    if not entry.skills and not entry.tags_version:
-                        skills = self._tags_on_the_way(self.scope.tenant.name, question)
-                        self.entries[question] = entry._replace(skills=skills)
-        return self.entries
-
-    def whole_steps(self, students: Sequence[str]) -> dict[str, list[Step]]:
-        """All that counts for each student: the log, and the new events."""
-        intake, tenant = self.intake, self.scope.tenant.name
-        logs = log.read(self._transaction, tenant, students)
-        unsifted = [student for student in students if student not in self._moving]
-        intake.corrections |= log.read_corrections(self._transaction, tenant, unsifted)
-        self.look_up(row.question_id for rows in logs.values() for row in rows)
-        whole = {}
-        for student in students:
-            rows = logs.get(student, [])
-            if cutoff := intake.erasures.get(student):
-                rows = [row for row in rows if not blocks(cutoff, row.occurred_at)]
-            responses = [*rows, *intake.responses.get(student, ())]
-            whole[student] = steps_of(responses, intake.corrections.get(student), self.entries)
-        return whole
-
-    def _tag_questions(self) -> bool:
-        """Returns whether the events give skills to a question that was answered without."""
-        self.look_up(self.intake.tags)
-        retagged = False
-        for question, skills in self.intake.tags.items():
-            entry = self.entries[question]
-            if entry is _UNKNOWN:
-                self.entries[question] = Entry(skills)
-            elif skills and not entry.skills:
-                self.entries[question] = Entry(skills, self.scope.tenant.tags_version + 1)
-                retagged = True
-            else:
-                continue
-            self.new_tags[question] = skills
-        return retagged
-
-    def _fold_all(self, moving: list[str], unusable: set[str], outdated: set[str]) -> None:
-        intake = self.intake
-        unusable.update(intake.erasures)
-        for student, corrected in intake.corrected.items():
-            if corrected - {event.event_id for event in intake.responses.get(student, ())}:
-                unusable.add(student)
-        new_steps = {}
-        for student in moving:
-            if student in intake.responses:
-                steps = new_steps[student] = steps_of(
-                    intake.responses[student], intake.corrections.get(student), self.entries
-                )
-                if steps and steps[0].order < self.states[student].last:
-                    unusable.add(student)
-            elif student in outdated:
-                new_steps[student] = []
-
-        doubtful = sorted(unusable | outdated)
-        for first in range(0, len(doubtful), REFOLDS_AT_ONCE):
-            whole = self.whole_steps(doubtful[first : first + REFOLDS_AT_ONCE])
-            for student, steps in list(whole.items()):
-                if student in unusable or self._was_retagged(student, steps):
-                    self.states[student] = State()
-                    self.refolded.add(student)
-                    new_steps.pop(student, None)
-                else:
-                    del whole[student]
-            self._fold(whole)
-        self._fold(new_steps)
-
-    def _was_retagged(self, student: str, steps: list[Step]) -> bool:
-        version = self.stored[student].tags_version
-        return any(self.entries[step.answer.question_id].tags_version > version for step in steps)
-
-    def _fold(self, steps_by_student: dict[str, list[Step]]) -> None:
-        if not steps_by_student:
-            return
-        model = self.scope.model
-        runs = [[step.answer for step in steps] for steps in steps_by_student.values()]
-        moving = [self.states[student] for student in steps_by_student]
-        encoded = take_steps(model.vocabulary, moving, runs)
-        probabilities = iter(model.run_steps(moving, encoded).tolist())
-        self.touched.update(zip(steps_by_student, encoded.practised, strict=True))
-        for state, (student, steps) in zip(moving, steps_by_student.items(), strict=True):
-            self.predicted[student] = {step.order[2]: next(probabilities) for step in steps}
-            if steps:
-                state.last = steps[-1].order
-
-
-_UNKNOWN = Entry()
+def _run(
+    scope: Scope, runs: Mapping[str, list[Step]], starts: Mapping[str, State], *, refolded: bool
+) -> dict[str, Folded]:
+    if not runs:
+        return {}
+    states = [starts.get(student) or State() for student in runs]
+    answers = [[step.answer for step in steps] for steps in runs.values()]
+    encoded = take_steps(scope.model.vocabulary, states, answers)
+    probabilities = iter(scope.model.run_steps(states, encoded).tolist())
+    folded = {}
+    for (student, steps), state, skills in zip(
+        runs.items(), states, encoded.practised, strict=True
+    ):
+        if steps:
+            state.last = steps[-1].order
+        predicted = {step.event_id: next(probabilities) for step in steps}
+        folded[student] = Folded(state, skills, predicted, refolded)
+    return folded

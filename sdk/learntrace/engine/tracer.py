@@ -1,46 +1,35 @@
-"""The engine that the client, the consumer and the commands share: one database, and `apply`."""
+"""`apply`, which the client, the consumer and the commands share: dedupe, fold, write."""
 
 import logging
-import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Self, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Self
 
-from sqlalchemy import URL, Engine
-
-from learntrace.engine.dedupe import Applied
-from learntrace.engine.fold import Plan, Scope
+from learntrace.engine.dedupe import Applied, dedupe
+from learntrace.engine.fold import fold
+from learntrace.engine.model_cache import Models
+from learntrace.engine.scope import Scope
 from learntrace.engine.write import write
-from learntrace.store import schema, tenants
-from learntrace.store.database import Database
+from learntrace.store import schema, states, tenants
+from learntrace.store.database import Database, DatabaseLike, open_database
 from learntrace.store.erasures import Erasures
-from learntrace.store.registry import Registry
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.events import ErasureEvent, Event
 from learntrace.types.settings import Settings
 
 logger = logging.getLogger("learntrace")
 
-T = TypeVar("T")
-DatabaseLike = str | os.PathLike[str] | URL | Engine
-
-# How long a frozen writer may keep its locks: while it writes, and while it folds again after
-# losing to another writer, which may take in a whole log.
-WRITE_PAUSE_S = 10
+# How long a frozen writer may keep its locks while it folds again, after losing to another.
 FOLD_PAUSE_S = 60
 
 
-def open_database(database: DatabaseLike | None, settings: Settings) -> Database:
-    if isinstance(database, os.PathLike):
-        database = URL.create("sqlite", database=os.fspath(database))
-    return Database(database or settings.require_database_url(), settings.database_timeout_s)
-
-
 class Tracer:
+    """One database, with its models."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.models = Registry(database)
+        self.models = Models(database)
         self._schema: schema.Schema | None = None
 
     @classmethod
@@ -49,10 +38,6 @@ class Tracer:
         tracer = cls(open_database(database, settings or Settings.load()))
         tracer.require_schema()
         return tracer
-
-    def require_schema(self) -> schema.Schema:
-        self._schema = self._schema or schema.require(self.database)
-        return self._schema
 
     def apply(
         self,
@@ -71,8 +56,13 @@ class Tracer:
 
         def work(transaction: Transaction) -> Applied:
             counts = Applied()
-            for tenant in sorted(by_tenant):
-                self._advance(transaction, tenant, by_tenant[tenant], counts=counts, live=live)
+            for tenant, own in sorted(by_tenant.items()):
+                scope = self.scope(transaction, tenant, writing=True)
+                # Versions are read first, so that whatever commits after this fails the write.
+                stored = states.read(transaction, tenant, sorted({one.student_id for one in own}))
+                news = dedupe(scope, own, stored, counts)
+                folded = fold(scope, stored, news)
+                write(scope, stored, news, folded, live=live)
             if alongside:
                 alongside(transaction)
             return counts
@@ -89,30 +79,28 @@ class Tracer:
             self.database.wipe_deleted_rows()
         return applied
 
-    def refold(self, tenant: str, students: Collection[str], *, from_scratch: bool = False) -> None:
-        """Brings stored states up to the active model and tags, or rebuilds them regardless."""
-        self.write(
-            lambda transaction: self._advance(transaction, tenant, (), students, from_scratch)
-        )
+    def scope(self, transaction: Transaction, name: str, *, writing: bool = False) -> Scope:
+        if transaction.contended:
+            transaction.expect_no_pause(FOLD_PAUSE_S)
+        tenant = tenants.find(transaction, name)
+        if tenant is None:
+            tenant = tenants.lock(transaction, name) if writing else tenants.Tenant(name)
+        return Scope(transaction, tenant, self.models.of(transaction, tenant), self.erasures(name))
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         self.require_schema()
         return self.database.write(work)
 
-    @contextmanager
-    def transaction(self, mode: Mode) -> Iterator[Transaction]:
+    def transaction(self, mode: Mode) -> AbstractContextManager[Transaction]:
         self.require_schema()
-        with self.database.transaction(mode) as transaction:
-            yield transaction
-
-    def scope(self, transaction: Transaction, name: str, *, create: bool = False) -> Scope:
-        tenant = tenants.find(transaction, name)
-        if tenant is None:
-            tenant = tenants.lock(transaction, name) if create else tenants.Tenant(name)
-        return Scope(tenant, self.models.model_of(transaction, tenant), self.erasures(name))
+        return self.database.transaction(mode)
 
     def erasures(self, tenant: str) -> Erasures:
         return Erasures(self.require_schema().erasure_key, tenant)
+
+    def require_schema(self) -> schema.Schema:
+        self._schema = self._schema or schema.require(self.database)
+        return self._schema
 
     def close(self) -> None:
         self.database.close()
@@ -122,22 +110,3 @@ class Tracer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _advance(
-        self,
-        transaction: Transaction,
-        tenant: str,
-        events: Sequence[Event],
-        students: Collection[str] = (),
-        from_scratch: bool = False,
-        *,
-        counts: Applied | None = None,
-        live: bool = False,
-    ) -> None:
-        if transaction.contended:
-            transaction.expect_no_pause(FOLD_PAUSE_S)
-        scope = self.scope(transaction, tenant, create=True)
-        plan = Plan(transaction, scope, events, students, counts=counts, from_scratch=from_scratch)
-        if plan.touched:
-            transaction.expect_no_pause(WRITE_PAUSE_S)
-            write(transaction, plan, live=live)

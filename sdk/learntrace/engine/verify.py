@@ -1,25 +1,23 @@
-"""Work over all of a tenant's students, a page at a time: refolding and verifying."""
+"""Compares stored states and mastery rows with a fresh fold of the log."""
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from sqlalchemy import select
 
-from learntrace.engine.fold import Plan
+from learntrace.engine.dedupe import News
+from learntrace.engine.fold import REFOLDS_AT_ONCE, fold
+from learntrace.engine.refold import refold
+from learntrace.engine.snapshot import Snapshot, pages
 from learntrace.engine.tracer import Tracer
-from learntrace.engine.write import mastery_row
 from learntrace.model.state import State
-from learntrace.store import states, tables, tenants
-from learntrace.store.tenants import Tenant
-from learntrace.store.transaction import Lookup, Mode, Row, Transaction
+from learntrace.store import states
+from learntrace.store.states import MasteryRow
 from learntrace.tutoring.mastered import MasteryRule
-from learntrace.types.errors import InvalidInputError
 
 TOLERANCE = 1e-3  # float32 rounding depends on how steps were batched
-_MASTERY = Lookup(tables.mastery, tuple(tables.mastery.c.keys()))
 
 
 class Checked(NamedTuple):
@@ -28,79 +26,31 @@ class Checked(NamedTuple):
     stale: bool  # of another model or older tags, so there was nothing to compare
 
 
-def all_tenants(tracer: Tracer) -> list[Tenant]:
-    with tracer.transaction(Mode.SCAN) as transaction:
-        return tenants.read_all(transaction)
-
-
-def tenant_names(tracer: Tracer, only: str | None) -> list[str]:
-    names = [tenant.name for tenant in all_tenants(tracer)]
-    if only is not None and only not in names:
-        raise InvalidInputError(f"tenant: the database has nothing under {only!r}")
-    return names if only is None else [only]
-
-
-def refold_stale(tracer: Tracer, tenant: str, page: int = 1000) -> Iterator[int]:
-    """Refolds the states of another model or older tags. Yields how many after each page."""
-    after = ""
-    while True:
-        with tracer.transaction(Mode.READ) as transaction:
-            scope = tracer.scope(transaction, tenant)
-            labels = states.read_labels(transaction, tenant, after, page)
-        if not labels:
-            return
-        stale = [
-            student
-            for student, model_id, tags_version in labels
-            if model_id != scope.model.id or tags_version < scope.tenant.tags_version
-        ]
-        if stale:
-            tracer.refold(tenant, stale)
-        after = labels[-1][0]
-        yield len(stale)
-
-
 def verify(
     tracer: Tracer, tenant: str, *, share: float = 1.0, repair: bool = False
 ) -> Iterator[Checked]:
-    """Compares stored states and mastery with a fresh fold. It is safe beside live traffic."""
-    after = ""
-    while True:
-        with tracer.transaction(Mode.SNAPSHOT) as transaction:
-            students = _next_students(transaction, tenant, after)
-            if not students:
-                return
-            after = students[-1]
-            sample = [student for student in students if random.random() < share]
-            checked = _check(transaction, tracer, tenant, sample)
-        if repair and (differing := [one.student_id for one in checked if one.difference]):
-            tracer.refold(tenant, differing, from_scratch=True)
-        yield from checked
+    """It is safe beside live traffic. Repairs come last."""
+    differing = []
+    for page in pages(tracer, tenant, share):
+        for checked in _check(page):
+            if repair and checked.difference:
+                differing.append(checked.student_id)
+            yield checked
+    for some in batched(differing, REFOLDS_AT_ONCE, strict=False):
+        refold(tracer, tenant, some, rebuild=True)
 
 
-def _next_students(transaction: Transaction, tenant: str, after: str, most: int = 200) -> list[str]:
-    """Looks in every table, to find a log without a state as well as a state without a log."""
-    found: set[str] = set()
-    for table in (tables.responses, tables.student_states, tables.mastery):
-        student = table.c.student_id
-        query = select(student).where(table.c.tenant == tenant, student > after).distinct()
-        found.update(transaction.execute(query.order_by(student).limit(most)).scalars())
-    return sorted(found)[:most]
-
-
-def _check(
-    transaction: Transaction, tracer: Tracer, tenant: str, students: Sequence[str]
-) -> list[Checked]:
-    scope = tracer.scope(transaction, tenant)
-    fresh = Plan(transaction, scope, (), students, from_scratch=True)
-    mastery: dict[str, dict[str, Row]] = {student: {} for student in students}
-    for row in transaction.get(_MASTERY, tenant, students):
-        mastery[row[1]][row[2]] = row
+def _check(page: Snapshot) -> Iterator[Checked]:
+    scope, students = page.scope, list(page.states)
+    fresh = fold(scope, {}, News(), rebuild=students)
+    mastery: dict[str, dict[str, MasteryRow]] = {student: {} for student in students}
+    for row in scope.transaction.get(states.MASTERY, scope.tenant, students):
+        mastery[row.student_id][row.skill] = row
     # A state that is known to be stale is refolded before any use, so it is no fault.
-    stale = Plan(transaction, scope, (), students).refolded
+    stale = {student for student, one in page.folded.items() if one.refolded}
 
     def difference(student: str) -> str | None:
-        stored, state = fresh.stored.get(student), fresh.states[student]
+        stored, state = page.stored.get(student), fresh[student].state
         if stored is None:
             return "the state is missing" if state.skills or mastery[student] else None
         if stored.state is None:
@@ -113,7 +63,7 @@ def _check(
             return "the mastery rows differ from a fold of the log"
         return None
 
-    return [Checked(student, difference(student), student in stale) for student in students]
+    return (Checked(student, difference(student), student in stale) for student in students)
 
 
 def _same_state(one: State, other: State) -> bool:
@@ -134,12 +84,11 @@ def _same_state(one: State, other: State) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE)
 
 
-def _same_mastery(rows: dict[str, Row], state: State) -> bool:
+def _same_mastery(rows: dict[str, MasteryRow], state: State) -> bool:
     if rows.keys() != state.skills.keys():
         return False
-    for skill, (*key, probability, attempts, mastered, practiced) in rows.items():
+    for skill, row in rows.items():
         known = state.skills[skill]
-        *_, fresh_attempts, _, fresh_practiced = mastery_row(key[0], key[1], skill, known)
         verdicts = {
             MasteryRule().reached(
                 replace(
@@ -149,9 +98,9 @@ def _same_mastery(rows: dict[str, Row], state: State) -> bool:
             for error in (-TOLERANCE, TOLERANCE)
         }
         if (
-            not abs(probability - known.probability) <= TOLERANCE
-            or (attempts, practiced) != (fresh_attempts, fresh_practiced)
-            or mastered not in verdicts
+            not abs(row.probability - known.probability) <= TOLERANCE
+            or (row.attempts, row.last_practiced) != (known.attempts, known.practiced_at)
+            or row.mastered not in verdicts
         ):
             return False
     return True

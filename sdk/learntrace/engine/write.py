@@ -1,85 +1,75 @@
-"""Stores a plan. Nothing else writes the log, the states or the mastery table."""
+"""The last stage of `apply`. Nothing else writes the log, the states or the mastery table."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from learntrace.engine.fold import Plan
-from learntrace.model.state import SkillState
-from learntrace.store import catalog, states, tables
-from learntrace.store.transaction import ConflictError, Row, Transaction
+from learntrace.engine.dedupe import News
+from learntrace.engine.fold import Folded
+from learntrace.engine.scope import Scope
+from learntrace.model.state import State
+from learntrace.store import catalog, log, states
+from learntrace.store.log import ResponseRow
+from learntrace.store.states import MasteryRow, StateRow, Stored
+from learntrace.store.transaction import ConflictError
 from learntrace.tutoring.mastered import MasteryRule
 from learntrace.types.events import order_of
 from learntrace.types.fields import context_text
 
+# How long a writer that freezes may keep its locks.
+WRITE_PAUSE_S = 10
+
 _mastered = MasteryRule().reached
 
 
-def write(transaction: Transaction, plan: Plan, *, live: bool) -> None:
-    tenant, _, erasures = plan.scope
-    intake = plan.intake
-    if plan.new_tags:
-        catalog.tag(transaction, tenant.name, plan.new_tags)
+def write(
+    scope: Scope,
+    stored: Mapping[str, Stored],
+    news: News,
+    folded: Mapping[str, Folded],
+    *,
+    live: bool,
+) -> None:
+    if not folded:
+        return
+    transaction, tenant = scope.transaction, scope.tenant
+    transaction.expect_no_pause(WRITE_PAUSE_S)
+    if scope.new_tags:
+        catalog.tag(transaction, tenant, scope.new_tags)
     # From here to the commit, these students are ours alone.
-    _write_states(transaction, plan)
+    _write_states(scope, stored, news, folded)
 
-    for student, cutoff in intake.erasures.items():
-        erasures.erase(transaction, student, cutoff)
-    transaction.insert(tables.responses, list(_response_rows(plan, live)))
-    transaction.upsert(
-        tables.corrections,
-        [
-            (tenant.name, student, event_id, *intake.corrections[student][event_id])
-            for student, event_ids in intake.corrected.items()
-            for event_id in event_ids
-        ],
-    )
-    transaction.delete(tables.mastery, tenant.name, sorted(plan.refolded))
-    transaction.upsert(
-        tables.mastery,
-        [
-            mastery_row(tenant.name, student, skill, plan.states[student].skills[skill])
-            for student, skills in plan.touched.items()
-            for skill in skills
-        ],
-    )
-    gone = [student for student in intake.erasures if not plan.states[student].skills]
-    transaction.delete(tables.student_states, tenant.name, gone)
+    for student, cutoff in news.erasures.items():
+        scope.erasures.erase(transaction, student, cutoff)
+    transaction.insert(log.RESPONSES, list(response_rows(scope, stored, news, folded, live=live)))
+    corrections = [one for own in news.corrected.values() for one in own.values()]
+    transaction.upsert(log.CORRECTIONS, corrections)
+    refolded = [student for student, one in folded.items() if one.refolded]
+    transaction.delete(states.MASTERY, tenant, refolded)
+    mastery: list[MasteryRow] = []
+    for student, one in folded.items():
+        mastery += mastery_rows(tenant, student, one.state, one.skills)
+    transaction.upsert(states.MASTERY, mastery)
+    gone = [student for student in news.erasures if not folded[student].state.skills]
+    transaction.delete(states.STATES, tenant, gone)
 
 
-def mastery_row(tenant: str, student: str, skill: str, known: SkillState) -> Row:
-    mastered = _mastered(known)
-    return tenant, student, skill, known.probability, known.attempts, mastered, known.practiced_at
-
-
-def _write_states(transaction: Transaction, plan: Plan) -> None:
-    tenant, model, erasures = plan.scope
-    # Random, so that no version comes back after an erasure or a restore.
-    version = secrets.randbits(63)
-    old, new = [], []
-    for student in sorted(plan.touched):
-        content = states.to_bytes(plan.states[student])
-        row = tenant.name, student, version, model.id, tenant.tags_version, content
-        if stored := plan.stored.get(student):
-            old.append((*row, stored.version))
-        else:
-            new.append(row)
-    transaction.replace_states(old)
-    transaction.insert(tables.student_states, new)
-    # An erasure leaves no state whose version could tell us that it came since we read.
-    if new and not transaction.writes_alone:
-        cutoffs = erasures.cutoffs(transaction, (row[1] for row in new))
-        if not cutoffs.items() <= plan.intake.cutoffs.items():
-            raise ConflictError
-
-
-def _response_rows(plan: Plan, live: bool) -> Iterator[Row]:
-    tenant, model_id = plan.scope.tenant.name, plan.scope.model.id
-    for student in sorted(plan.intake.responses):
-        predicted = plan.predicted[student]
-        last = plan.last_before[student] if student in plan.refolded else None
-        for event in plan.intake.responses[student]:
-            late = last and order_of(event.occurred_at, event.recorded_at, event.event_id) < last
-            yield (
+def response_rows(
+    scope: Scope,
+    stored: Mapping[str, Stored],
+    news: News,
+    folded: Mapping[str, Folded],
+    *,
+    live: bool,
+) -> Iterator[ResponseRow]:
+    tenant, model_id = scope.tenant, scope.model.id
+    for student in sorted(news.responses):
+        predicted = folded[student].predicted
+        before = stored[student].state if folded[student].refolded and student in stored else None
+        for event in news.responses[student]:
+            late = before and (
+                order_of(event.occurred_at, event.recorded_at, event.event_id) < before.last
+            )
+            yield ResponseRow(
                 tenant,
                 student,
                 event.event_id,
@@ -94,3 +84,40 @@ def _response_rows(plan: Plan, live: bool) -> Iterator[Row]:
                 model_id,
                 live and not late and event.event_id in predicted,
             )
+
+
+def mastery_rows(
+    tenant: str, student: str, state: State, skills: Iterable[str]
+) -> Iterator[MasteryRow]:
+    for skill in skills:
+        known = state.skills[skill]
+        yield MasteryRow(
+            tenant,
+            student,
+            skill,
+            known.probability,
+            known.attempts,
+            _mastered(known),
+            known.practiced_at,
+        )
+
+
+def _write_states(
+    scope: Scope, stored: Mapping[str, Stored], news: News, folded: Mapping[str, Folded]
+) -> None:
+    transaction = scope.transaction
+    # Random, so that no version comes back after an erasure or a restore.
+    version = secrets.randbits(63)
+    old: list[StateRow] = []
+    new: list[StateRow] = []
+    for student in sorted(folded):
+        content = states.to_bytes(folded[student].state)
+        row = StateRow(scope.tenant, student, version, scope.model.id, scope.tags_version, content)
+        (old if student in stored else new).append(row)
+    transaction.replace(states.STATES, old, [stored[row.student_id].version for row in old])
+    transaction.insert(states.STATES, new)
+    # An erasure leaves no state whose version could tell us that it came since we read.
+    if new and not transaction.writes_alone:
+        cutoffs = scope.erasures.cutoffs(transaction, (row.student_id for row in new))
+        if not cutoffs.items() <= news.cutoffs.items():
+            raise ConflictError

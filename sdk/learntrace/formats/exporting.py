@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from learntrace.engine import verify as upkeep
 from learntrace.engine.tracer import Tracer
 from learntrace.formats.frames import mastery_frames, response_frames
 from learntrace.formats.writing import write_csv
@@ -18,11 +17,7 @@ def export_responses(tracer: Tracer, tenant: str, path: Path) -> int:
 
 
 def export_mastery(tracer: Tracer, tenant: str, path: Path) -> int:
-    def frames() -> Iterator[pl.DataFrame]:
-        sum(upkeep.refold_stale(tracer, tenant))
-        yield from mastery_frames(tracer.database, tenant)
-
-    return _write(frames(), path)
+    return _write(mastery_frames(tracer, tenant), path)
 
 
 def _write(frames: Iterator[pl.DataFrame], path: Path) -> int:
@@ -43,7 +38,7 @@ def _write(frames: Iterator[pl.DataFrame], path: Path) -> int:
             (write_csv if suffix == ".csv" else _write_parquet)(counted(), whole)
             whole.replace(path)
     except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from None
+        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from error
     return sum(heights)
 
 

@@ -1,14 +1,17 @@
 """Whole tables as a stream of polars frames, for training and export."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Select, and_, select
 
+from learntrace.engine.snapshot import pages
+from learntrace.engine.tracer import Tracer
+from learntrace.engine.write import mastery_rows
+from learntrace.store import log
 from learntrace.store.database import Database
-from learntrace.store.log import COUNTED_SCORE, select_counted
-from learntrace.store.tables import mastery, questions, responses
 from learntrace.store.transaction import Mode
 
 ROWS_PER_FRAME = 50_000
@@ -41,41 +44,28 @@ MASTERY_COLUMNS: dict[str, Any] = {
 
 def response_frames(database: Database, tenant: str) -> Iterator[pl.DataFrame]:
     """The log as it is folded: corrected, with the catalog's skills, each student's in order."""
-    log = responses.c
-    columns = {**dict(log.items()), "score": COUNTED_SCORE, "skills": questions.c.skills}
-    query = (
-        select_counted(tenant, *(columns[name] for name in RESPONSE_COLUMNS))
-        .join(questions, and_(*(log[key.name] == key for key in questions.primary_key)))
-        .order_by(
-            log.student_id,
-            log.occurred_at.is_not(None),
-            log.occurred_at,
-            log.recorded_at,
-            log.event_id,
-        )
-    )
-    for frame in _frames(database, query, RESPONSE_COLUMNS):
-        yield frame.with_columns(pl.col("skills").str.json_decode(pl.List(pl.String)))
+    with database.transaction(Mode.SCAN) as transaction:
+        rows = log.scan(transaction, tenant, list(RESPONSE_COLUMNS), ROWS_PER_FRAME)
+        for frame in _frames(rows, RESPONSE_COLUMNS):
+            yield frame.with_columns(pl.col("skills").str.json_decode(pl.List(pl.String)))
 
 
-def mastery_frames(database: Database, tenant: str) -> Iterator[pl.DataFrame]:
-    """The mastery table. After a change of model or tags, refold first."""
-    query = (
-        select(*(mastery.c[name] for name in MASTERY_COLUMNS))
-        .where(mastery.c.tenant == tenant)
-        .order_by(*mastery.primary_key)
+def mastery_frames(tracer: Tracer, tenant: str) -> Iterator[pl.DataFrame]:
+    """What the mastery table holds once every stale state is refolded."""
+    rows = (
+        row
+        for page in pages(tracer, tenant)
+        for student, state in page.states.items()
+        for row in mastery_rows(tenant, student, state, sorted(state.skills))
     )
-    return _frames(database, query, MASTERY_COLUMNS)
+    values = map(attrgetter(*MASTERY_COLUMNS), rows)
+    return _frames(batched(values, ROWS_PER_FRAME, strict=False), MASTERY_COLUMNS)
 
 
 def _frames(
-    database: Database, query: Select[*tuple[Any, ...]], columns: dict[str, Any]
+    parts: Iterable[Sequence[Sequence[Any]]], columns: dict[str, Any]
 ) -> Iterator[pl.DataFrame]:
     """Yields at least one frame, so that an empty table still has its columns."""
-    with database.transaction(Mode.SCAN) as transaction:
-        result = transaction.execute(query, execution_options={"yield_per": ROWS_PER_FRAME})
-        rows = result.fetchmany(ROWS_PER_FRAME)
-        while True:
-            yield pl.DataFrame([tuple(row) for row in rows], columns, orient="row")
-            if not (rows := result.fetchmany(ROWS_PER_FRAME)):
-                return
+    frames = (pl.DataFrame([*map(tuple, rows)], columns, orient="row") for rows in parts)
+    yield next(frames, pl.DataFrame(schema=columns))
+    yield from frames

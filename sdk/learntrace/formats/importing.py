@@ -84,7 +84,7 @@ class Importer:
         for answer, (regradable, file, line) in zip(conflicts, places, strict=True):
             first = logged.get((answer.student_id, answer.event_id))
             correction = in_force.get(answer.student_id, {}).get(answer.event_id)
-            if not regradable or first is None or first[0] != answer.question_id:
+            if not regradable or first is None or first.question_id != answer.question_id:
                 self._reading.report.taken -= 1
                 self._reading.files[file].add(Outcome.REFUSED, CLASH, [line])
             elif correction and correction.score in (None, answer.score):

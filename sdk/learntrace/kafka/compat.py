@@ -1,8 +1,15 @@
-"""Opens kafka-python's clients, and makes up for what their constructors get wrong in 3.0."""
+"""All that reaches into kafka-python, to make up for what 3.0 lacks or gets wrong.
+
+tests/sdk/test_kafka_internals.py fails when any of it moves.
+"""
 
 from collections.abc import Collection, Mapping
+from compression import zstd
+from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
+from kafka import KafkaProducer, codec
 from kafka.errors import (
     KafkaConnectionError,
     KafkaError,
@@ -12,6 +19,12 @@ from kafka.errors import (
 
 # A broker that is going down may drop one login. One that drops this many is refusing them.
 DROPPED_LOGINS = 3
+
+# It looks for zstd only in the large `zstandard` package, and Python has its own.
+codec.zstd = codec.zstd or SimpleNamespace(
+    ZstdCompressor=lambda: zstd,
+    ZstdDecompressor=lambda: SimpleNamespace(stream_reader=lambda file, **_: zstd.ZstdFile(file)),
+)
 
 
 def open_client(kind: Any, options: Mapping[str, Any]) -> Any:
@@ -39,10 +52,48 @@ def open_client(kind: Any, options: Mapping[str, Any]) -> Any:
         cause = _cause(connections, options) if isinstance(error, KafkaTimeoutError) else None
         for network in networks:
             network.close()
-        raise cause or error from None
+        if cause:
+            raise cause from error
+        raise
     finally:
         for network in networks:
             del network._manager.get_connection
+
+
+def topic_id(client: Any, topic: str) -> str:
+    """The id that a producer or consumer last saw. A topic that is created again gets a new one.
+
+    Brokers older than 2.8 have no ids, and the name stands in.
+    """
+    cluster = client._metadata if isinstance(client, KafkaProducer) else client._cluster
+    return str(cluster.topic_id(topic) or topic)
+
+
+def stop_blocking(producer: Any) -> None:
+    """If the topic goes missing, each `send` would otherwise wait for it."""
+    producer.config["max_block_ms"] = 0
+
+
+def force_close(producer: Any) -> None:
+    """With undelivered records, `close` raises before it has stopped its thread."""
+    producer._sender.force_close()
+    with suppress(KafkaError):
+        producer.close(timeout=0.5)
+    abandon(producer)
+
+
+def abandon(producer: Any) -> None:
+    """Keeps anything from trying to close it, such as the exit of a forked child."""
+    producer._closed = True
+
+
+def finish_joining(consumer: Any, timeout_ms: int) -> None:
+    """When a poll times out in a rebalance that new partitions caused, the consumer forgets that
+    it was joining. It stops its heartbeats, and is dropped from the group for good."""
+    coordinator = consumer._coordinator
+    if coordinator.rejoining:
+        coordinator.request_rejoin()
+        coordinator.ensure_active_group(timeout_ms)
 
 
 def _cause(connections: Collection[Any], options: Mapping[str, Any]) -> Exception | None:

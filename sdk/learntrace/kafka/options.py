@@ -7,6 +7,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
+from learntrace.kafka.compat import open_client
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
 
@@ -65,6 +66,17 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
 
 
+def open_consumer(settings: Settings, timeout_ms: float, **ours: Any) -> Any:
+    """It commits nothing by itself, and reports a position that is out of range."""
+    safe = {
+        "enable_auto_commit": False,
+        "auto_offset_reset": "none",
+        "isolation_level": "read_committed",
+        "bootstrap_timeout_ms": timeout_ms,
+    }
+    return open_client(KafkaConsumer, options_for(KafkaConsumer, settings, **safe | ours))
+
+
 def _check_security(given: Mapping[str, Any]) -> None:
     # kafka-python takes a misspelt protocol for plain text, and a missing file for an outage.
     protocol = given.get("security_protocol", "PLAINTEXT")
@@ -86,12 +98,3 @@ def _check_security(given: Mapping[str, Any]) -> None:
 
 def _is_above_debug(record: logging.LogRecord) -> bool:
     return record.levelno > logging.DEBUG
-
-
-def topic_id(client: Any, topic: str) -> str:
-    """The id that a producer or consumer last saw. A topic that is created again gets a new one.
-
-    Brokers older than 2.8 have no ids, and the name stands in.
-    """
-    cluster = client._metadata if isinstance(client, KafkaProducer) else client._cluster
-    return str(cluster.topic_id(topic) or topic)

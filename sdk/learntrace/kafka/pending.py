@@ -2,17 +2,19 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from learntrace.kafka.publisher import Sent
 from learntrace.process.forks import ForkAware
 from learntrace.types.events import Event, ResponseEvent
 
-Partition = tuple[str, int]  # a topic's id, and a partition's number
-Student = tuple[str, str]  # a tenant, and a student's id
+type Partition = tuple[str, int]  # a topic's id, and a partition's number
+type Student = tuple[str, str]  # a tenant, and a student's id
+
+_WHOLE = object()
 
 
-class Unapplied(ForkAware):
+class Pending(ForkAware):
     """Holds at most `limit` events. Of those that it drops, it keeps where Kafka has them."""
 
     def __init__(self, limit: int) -> None:
@@ -22,6 +24,8 @@ class Unapplied(ForkAware):
         self._students: OrderedDict[Student, list[Sent]] = OrderedDict()
         self._tags: dict[tuple[str, str], tuple[str, ...]] = {}
         self._dropped: dict[Partition, range] = {}
+        # Whose dropped events are back (_WHOLE), or being fetched. A new drop ends either.
+        self._fetched: dict[Student, object] = {}
         super().__init__()
 
     def add(self, sent: Sequence[Sent]) -> None:
@@ -36,18 +40,35 @@ class Unapplied(ForkAware):
                 if isinstance(event, ResponseEvent) and event.skills:
                     self._tags.setdefault((event.tenant, event.question_id), event.skills)
             self._size += len(sent)
-            while self._size > self._limit:
-                self._drop(self._students.popitem(last=False)[1])
-            if len(self._tags) > self._limit:
-                self._tags = dict(list(self._tags.items())[-self._limit // 2 :])
+            self._make_room()
 
-    def of(self, tenant: str, students: Iterable[str]) -> list[Event]:
+    def held(self, students: Iterable[Student]) -> list[Event]:
         with self._lock:
-            return [
-                one.event
-                for student in students
-                for one in self._students.get((tenant, student), ())
-            ]
+            return self._held(students)
+
+    def whole(
+        self, students: Collection[Student], fetch: Callable[[set[Student]], list[Sent]]
+    ) -> list[Event]:
+        """With those that were dropped, which `fetch` brings back. They are then held again."""
+        this_fetch = object()
+        with self._lock:
+            held = self._held(students)
+            if not self._dropped:
+                return held
+            lacking = {one for one in students if self._fetched.get(one) is not _WHOLE}
+            if len(self._fetched) > self._limit:
+                self._fetched.clear()
+            self._fetched |= dict.fromkeys(lacking, this_fetch)
+        fetched = fetch(lacking) if lacking else []
+        with self._lock:
+            whole = {one for one in lacking if self._fetched.get(one) is this_fetch}
+            self._fetched |= dict.fromkeys(whole, _WHOLE)
+            for one in reversed(fetched):
+                if (student := (one.event.tenant, one.event.student_id)) in whole:
+                    self._students.setdefault(student, []).insert(0, one)
+                    self._size += 1
+            self._make_room()
+        return [one.event for one in fetched] + held
 
     def tags(self, tenant: str, question_id: str) -> tuple[str, ...]:
         """The skills that this client first gave the question, for any student."""
@@ -72,14 +93,14 @@ class Unapplied(ForkAware):
                 if not held:
                     self._students.pop(student, None)
 
-    def forget_dropped(self, partition: Partition, applied: range) -> None:
+    def forget_dropped(self, partition: Partition, before: int) -> None:
+        """Nothing under this offset needs fetching any more."""
         with self._lock:
-            known = self._dropped.get(partition)
-            if known and known.start >= applied.start:
-                if rest := range(max(known.start, applied.stop), known.stop):
+            if known := self._dropped.pop(partition, None):
+                if rest := range(max(known.start, before), known.stop):
                     self._dropped[partition] = rest
-                else:
-                    del self._dropped[partition]
+                elif not self._dropped:
+                    self._fetched.clear()
 
     def before_fork(self) -> None:
         self._lock.acquire()
@@ -90,9 +111,17 @@ class Unapplied(ForkAware):
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
 
-    def _drop(self, entries: list[Sent]) -> None:
-        self._size -= len(entries)
-        for entry in entries:
-            partition, offset = (entry.topic_id, entry.partition), entry.offset
-            known = self._dropped.get(partition) or range(offset, offset + 1)
-            self._dropped[partition] = range(min(offset, known.start), max(offset + 1, known.stop))
+    def _held(self, students: Iterable[Student]) -> list[Event]:
+        return [one.event for student in students for one in self._students.get(student, ())]
+
+    def _make_room(self) -> None:
+        while self._size > self._limit:
+            student, entries = self._students.popitem(last=False)
+            self._fetched.pop(student, None)
+            self._size -= len(entries)
+            for entry in entries:
+                partition, at = (entry.topic_id, entry.partition), entry.offset
+                known = self._dropped.get(partition) or range(at, at + 1)
+                self._dropped[partition] = range(min(at, known.start), max(at + 1, known.stop))
+        if len(self._tags) > self._limit:
+            self._tags = dict(list(self._tags.items())[-self._limit // 2 :])

@@ -4,16 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
 from kafka.partitioner import Partitioner, murmur2
 
-from learntrace.kafka.compat import open_client
-from learntrace.kafka.options import options_for, topic_id
+from learntrace.kafka import compat
+from learntrace.kafka.options import options_for
 from learntrace.process.forks import ForkAware
 from learntrace.types.events import Event, encode, message_key
 from learntrace.types.settings import Settings
@@ -105,16 +103,15 @@ class Publisher(ForkAware):
             self._give_up_on(producer, error)
             return None
         self._retry_s = FIRST_RETRY_S
-        id_ = topic_id(producer, self._topic)
+        id_ = compat.topic_id(producer, self._topic)
         return [
             Sent(event, id_, record.partition, record.offset)
             for event, record in zip(events, acknowledged, strict=True)
         ]
 
-    def partitions_of(self, tenant: str, student: str) -> set[int]:
-        """Every partition that this student's events may have gone to."""
-        hashed = key_hash(message_key(tenant, student))
-        return {hashed % count for count in tuple(self._partitioner.counts_seen)}
+    def partitions_of(self, key: bytes) -> set[int]:
+        """Every partition that the events with this key may have gone to."""
+        return {key_hash(key) % count for count in tuple(self._partitioner.counts_seen)}
 
     def close(self) -> None:
         self._closed.set()
@@ -124,8 +121,7 @@ class Publisher(ForkAware):
 
     def after_fork_in_child(self) -> None:
         if self._producer:
-            # Its thread is gone and its sockets are the parent's, so nothing may try to close it.
-            self._producer._closed = True
+            compat.abandon(self._producer)  # its thread is gone, and its sockets are the parent's
         self._reset()
 
     def _reset(self) -> None:
@@ -165,10 +161,9 @@ class Publisher(ForkAware):
                 self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             producer = None
             try:
-                producer = open_client(KafkaProducer, self._options)
+                producer = compat.open_client(KafkaProducer, self._options)
                 producer.partitions_for(self._topic)
-                # If the topic goes missing, each `send` would otherwise wait for it.
-                producer.config["max_block_ms"] = 0
+                compat.stop_blocking(producer)
             except Exception as error:  # a missing certificate file is not a KafkaError
                 if not after_outage:
                     _report_outage(error)
@@ -195,10 +190,5 @@ def _report_outage(error: Exception) -> None:
 
 
 def _close(producer: Any) -> None:
-    if producer is None:
-        return
-    # With undelivered records, `close` raises before it has stopped its thread.
-    producer._sender.force_close()
-    with suppress(KafkaError):
-        producer.close(timeout=0.5)
-    producer._closed = True
+    if producer is not None:
+        compat.force_close(producer)

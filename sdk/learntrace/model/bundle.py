@@ -97,7 +97,7 @@ class Bundle:
                 },
             )
         except _DAMAGE as error:
-            raise damaged(error) from None
+            raise damaged(error) from error
 
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
@@ -114,7 +114,7 @@ def read_bundle_file(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise BundleError(f"Cannot read the bundle {path}: {error.strerror}.") from None
+        raise BundleError(f"Cannot read the bundle {path}: {error.strerror}.") from error
 
 
 def starter_bytes() -> bytes:

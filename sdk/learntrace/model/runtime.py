@@ -1,17 +1,21 @@
 """Steps and reads student states with a bundle's graphs, knowing nothing of what is in them."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.steps import UNKNOWN, Steps, day_of, gap_between, pad, take_steps, waves
 from learntrace.model.vocabulary import KnownQuestion, Vocabulary
+
+# onnxruntime reports to its maker unless told otherwise before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
 
 # Rows per graph call: enough to spread its fixed cost, few enough to stay in the CPU's cache.
 ROWS_PER_CALL = 512
@@ -51,7 +55,7 @@ class Model:
             self._mastery = Graph(bundle.graphs["mastery"], ["mastery", "evidence"])
             self._try_out()
         except Exception as error:  # onnxruntime's errors share no narrower base
-            raise damaged(error) from None
+            raise damaged(error) from error
 
     def update(self, states: Sequence[State], runs: Sequence[Sequence[Answer]]) -> Floats:
         """Folds each run of answers into its state, in place.

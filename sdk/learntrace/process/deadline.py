@@ -4,11 +4,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from learntrace.process.forks import ForkAware
-
-T = TypeVar("T")
 
 IDLE_THREAD_S = 60
 
@@ -20,7 +18,7 @@ class Deadlines(ForkAware):
         self.after_fork_in_child()
         super().__init__()
 
-    def run(self, work: Callable[[], T], seconds: float) -> T:
+    def run[T](self, work: Callable[[], T], seconds: float) -> T:
         """Raises TimeoutError after `seconds`, leaving `work` to finish or fail by itself."""
         future: Future[T] = Future()
         self._jobs.put((work, future))

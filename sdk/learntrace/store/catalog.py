@@ -3,19 +3,13 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from learntrace.store import tables, tenants
-from learntrace.store.transaction import ConflictError, Lookup, Transaction
-from learntrace.types.errors import InvalidInputError
+from learntrace.store.transaction import ConflictError, Shape, Transaction
 from learntrace.types.inputs import Question, Skill
 
-Tags = tuple[str, ...]
-
-_ENTRIES = Lookup(tables.questions, ("question_id", "skills", "tags_version", "retired"))
-_QUESTIONS = Lookup(tables.questions, (*_ENTRIES.names, "text"))
-_SKILLS = Lookup(tables.skills, ("skill", "name", "prerequisites"))
+type Tags = tuple[str, ...]
 
 
 class Entry(NamedTuple):
@@ -24,13 +18,32 @@ class Entry(NamedTuple):
     retired: bool = False
 
 
-class _Row(NamedTuple):
+class _EntryRow(NamedTuple):
+    question_id: str
+    skills: str
+    tags_version: int
+    retired: bool
+
+
+class _QuestionRow(NamedTuple):
     tenant: str
     question_id: str
     skills: str
     tags_version: int = 0
     retired: bool = False
     text: str | None = None
+
+
+class _SkillRow(NamedTuple):
+    tenant: str
+    skill: str
+    name: str | None
+    prerequisites: str
+
+
+_ENTRIES = Shape(tables.questions, _EntryRow)
+_QUESTIONS = Shape(tables.questions, _QuestionRow)
+_SKILLS = Shape(tables.skills, _SkillRow)
 
 
 @lru_cache(maxsize=20_000)
@@ -53,8 +66,8 @@ def read_entries(
     """The named questions that the catalog has, or all of them."""
     keys = [] if question_ids is None else [list(question_ids)]
     return {
-        question_id: _entry(skills, tags_version, retired)
-        for question_id, skills, tags_version, retired in transaction.get(_ENTRIES, tenant, *keys)
+        row.question_id: _entry(row.skills, row.tags_version, row.retired)
+        for row in transaction.get(_ENTRIES, tenant, *keys)
     }
 
 
@@ -77,16 +90,18 @@ def register_questions(
 
 def _add_missing(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
     # Every answered question has a row, so a new row makes no state stale.
-    rows = [_Row(tenant, question, _text(tags[question])) for question in sorted(tags)]
-    transaction.insert_missing(tables.questions, rows)
+    rows = [_QuestionRow(tenant, question, _text(tags[question])) for question in sorted(tags)]
+    transaction.insert_missing(_QUESTIONS, rows)
 
 
-def _change(transaction: Transaction, name: str, questions: Sequence[Question]) -> list[_Row]:
+def _change(
+    transaction: Transaction, name: str, questions: Sequence[Question]
+) -> list[_QuestionRow]:
     """Sets the fields that are given. Returns the questions' rows as they were."""
     tenant = tenants.lock(transaction, name)
     next_version = tenant.tags_version + 1
     question_ids = sorted({question.question_id for question in questions})
-    before = [_Row(name, *row) for row in transaction.get(_QUESTIONS, name, question_ids)]
+    before = transaction.get(_QUESTIONS, name, question_ids)
     after = {row.question_id: row for row in before}
     for question in questions:
         given = question.model_dump(include={"retired", "text"}, exclude_none=True)
@@ -95,7 +110,7 @@ def _change(transaction: Transaction, name: str, questions: Sequence[Question]) 
             row = row._replace(skills=_text(question.skills), tags_version=next_version)
         after[question.question_id] = row
     changed = [after[row.question_id] for row in before if after[row.question_id] != row]
-    transaction.upsert(tables.questions, changed)
+    transaction.upsert(_QUESTIONS, changed)
     if any(row.tags_version == next_version for row in changed):
         tenants.save(transaction, tenant._replace(tags_version=next_version))
     return before
@@ -103,31 +118,32 @@ def _change(transaction: Transaction, name: str, questions: Sequence[Question]) 
 
 def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]:
     return {
-        question_id: Question(question_id, skills=_parse(skills), text=text, retired=retired)
-        for question_id, skills, _, retired, text in transaction.get(_QUESTIONS, tenant)
+        row.question_id: Question(
+            row.question_id, _parse(row.skills), text=row.text, retired=row.retired
+        )
+        for row in transaction.get(_QUESTIONS, tenant)
     }
 
 
 def read_skills(transaction: Transaction, tenant: str) -> dict[str, Skill]:
     return {
-        skill: Skill(skill, name=name, prerequisites=_parse(prerequisites))
-        for skill, name, prerequisites in transaction.get(_SKILLS, tenant)
+        row.skill: Skill(row.skill, name=row.name, prerequisites=_parse(row.prerequisites))
+        for row in transaction.get(_SKILLS, tenant)
     }
 
 
-def register_skills(transaction: Transaction, tenant: str, skills: Sequence[Skill]) -> None:
+def register_skills(
+    transaction: Transaction, tenant: str, skills: Sequence[Skill]
+) -> dict[str, Skill]:
+    """Sets the fields that are given. Returns all the tenant's skills as they then are."""
     tenants.lock(transaction, tenant)
     known = read_skills(transaction, tenant)
     for skill in skills:
         given = skill.model_dump(exclude_none=True)
         known[skill.skill] = known.get(skill.skill, skill).model_copy(update=given)
-    try:
-        TopologicalSorter(
-            {id_: skill.prerequisites or () for id_, skill in known.items()}
-        ).prepare()
-    except CycleError as error:
-        cycle = " needs ".join(map(repr, reversed(error.args[1])))
-        raise InvalidInputError(f"prerequisites: {cycle}. Remove one to break the cycle.") from None
     changed = [known[id_] for id_ in sorted({skill.skill for skill in skills})]
-    rows = [(tenant, one.skill, one.name, _text(one.prerequisites or ())) for one in changed]
-    transaction.upsert(tables.skills, rows)
+    transaction.upsert(
+        _SKILLS,
+        [_SkillRow(tenant, one.skill, one.name, _text(one.prerequisites or ())) for one in changed],
+    )
+    return known

@@ -2,27 +2,28 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 
-from sqlalchemy import Engine, QueuePool
+from sqlalchemy import Engine, QueuePool, SingletonThreadPool, StaticPool
 
 from learntrace.process.forks import ForkAware
-from learntrace.store.drivers import sqlite
+from learntrace.store import sqlite
+from learntrace.store.drivers.sqlite import SqliteTransaction
+from learntrace.store.host_sqlite import HostSqliteTransaction, SharedConnection
 from learntrace.store.transaction import Mode, Transaction
+from learntrace.types.errors import ConfigurationError
 
 MOST_IDLE = 8
 
 
 class Connections(ForkAware):
-    def __init__(self, engine: Engine, timeout_s: float, *, owned: bool) -> None:
-        self._engine, self._timeout_s, self._owned = engine, timeout_s, owned
-        self._transaction_class = _transaction_class(engine, owned)
+    def __init__(self, engine: Engine, kind: type[Transaction], *, owned: bool) -> None:
+        self._engine, self._kind, self._owned = engine, kind, owned
         super().__init__()
 
-    def take(self, mode: Mode) -> Transaction:
-        return self._transaction_class(self._engine.connect())
-
-    def give_back(self, transaction: Transaction, mode: Mode, committed: bool) -> None:
-        transaction.connection.close()
+    def transaction(self, mode: Mode) -> AbstractContextManager[Transaction]:
+        return closing(self._kind(self._engine.connect()))
 
     def close(self) -> None:
         if self._owned:
@@ -34,36 +35,34 @@ class Connections(ForkAware):
 
 class SqliteConnections(Connections):
     def __init__(self, engine: Engine, timeout_s: float, *, owned: bool) -> None:
-        self._is_file = not sqlite.in_memory(engine.url)
+        self._timeout_s, self._is_file = timeout_s, not sqlite.in_memory(engine.url)
         # Kept out of the pool, since a trip through it costs more than a read does.
         self._idle: list[Transaction] = []
         self._most_idle = MOST_IDLE if owned and self._is_file else 0
         self.after_fork_in_child()
-        super().__init__(engine, timeout_s, owned=owned)
+        super().__init__(engine, SqliteTransaction if owned else HostSqliteTransaction, owned=owned)
 
-    def take(self, mode: Mode) -> Transaction:
+    @contextmanager
+    def transaction(self, mode: Mode) -> Iterator[Transaction]:
         # SQLite makes a second writer poll. Threads can queue instead.
         if mode is Mode.WRITE and not self._writer.acquire(timeout=self._timeout_s):
             raise TimeoutError("it is busy with other writes")
+        transaction = None
         try:
             with self._gate:
-                if self._idle:
-                    return self._idle.pop()
-            return super().take(mode)
-        except BaseException:
-            if mode is Mode.WRITE:
-                self._writer.release()
-            raise
-
-    def give_back(self, transaction: Transaction, mode: Mode, committed: bool) -> None:
-        try:
-            if committed and len(self._idle) < self._most_idle:
+                transaction = self._idle.pop() if self._idle else None
+            transaction = transaction or self._kind(self._engine.connect())
+            yield transaction
+            if len(self._idle) < self._most_idle:
                 self._idle.append(transaction)
-            else:
-                transaction.connection.close()
+                transaction = None
         finally:
-            if mode is Mode.WRITE:
-                self._writer.release()
+            try:
+                if transaction:
+                    transaction.close()
+            finally:
+                if mode is Mode.WRITE:
+                    self._writer.release()
 
     def close(self) -> None:
         with self._gate:
@@ -89,14 +88,24 @@ class SqliteConnections(Connections):
 
     def _close_idle(self) -> None:
         while self._idle:
-            self._idle.pop().connection.close()
+            self._idle.pop().close()
 
 
-def _transaction_class(engine: Engine, owned: bool) -> type[Transaction]:
+def connections_of(
+    engine: Engine, timeout_s: float, *, owned: bool
+) -> Connections | SharedConnection:
+    is_shared = isinstance(engine.pool, StaticPool | SingletonThreadPool)
+    if engine.name == "sqlite":
+        if is_shared:
+            return SharedConnection(engine, timeout_s)
+        return SqliteConnections(engine, timeout_s, owned=owned)
+    if isinstance(engine.pool, StaticPool):
+        raise ConfigurationError(
+            "An engine with a StaticPool would mix learntrace's transactions with yours. Give "
+            "learntrace the database's URL, or an engine with another pool."
+        )
     if engine.driver == "psycopg":
         from learntrace.store.drivers.postgres import PsycopgTransaction
 
-        return PsycopgTransaction
-    if engine.name == "sqlite":
-        return sqlite.SqliteTransaction if owned else sqlite.HostSqliteTransaction
-    return Transaction
+        return Connections(engine, PsycopgTransaction, owned=owned)
+    return Connections(engine, Transaction, owned=owned)

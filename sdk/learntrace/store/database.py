@@ -1,20 +1,21 @@
 """Connections and transactions, with the drivers' errors turned into ours."""
 
+import os
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from learntrace.store import engines
-from learntrace.store.connections import Connections, SqliteConnections
+from learntrace.store.connections import connections_of
 from learntrace.store.transaction import ConflictError, Mode, Transaction
 from learntrace.types.errors import UnavailableError
+from learntrace.types.settings import Settings
 
-T = TypeVar("T")
+type DatabaseLike = str | os.PathLike[str] | URL | Engine
 
 MAX_ATTEMPTS = 12
 # A duplicate key, a deadlock and a failure to serialise, as PostgreSQL and MySQL name them.
@@ -33,8 +34,7 @@ class Database:
         self.timeout_s = timeout_s
         self.is_sqlite = self.engine.name == "sqlite"
         self._owned = not isinstance(database, Engine)
-        kind = SqliteConnections if self.is_sqlite else Connections
-        self._connections = kind(self.engine, timeout_s, owned=self._owned)
+        self._connections = connections_of(self.engine, timeout_s, owned=self._owned)
         self._errors = (SQLAlchemyError, TimeoutError, self.engine.dialect.loaded_dbapi.Error)
 
     def __str__(self) -> str:
@@ -46,18 +46,19 @@ class Database:
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[Transaction]:
         try:
-            transaction, committed = self._connections.take(mode), False
-            try:
+            with self._connections.transaction(mode) as transaction:
                 transaction.begin(mode)
                 yield transaction
                 transaction.commit()
-                committed = True
-            finally:
-                self._connections.give_back(transaction, mode, committed)
         except self._errors as error:
-            raise self._translate(error) from None
+            # SQLAlchemy's error quotes the parameters, and the driver's later lines the rows.
+            cause = getattr(error, "orig", None) or error
+            cause.args = tuple(
+                part.partition("\n")[0] if isinstance(part, str) else part for part in cause.args
+            )
+            raise self._translate(cause) from cause
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Commits `work`, running it again whenever another writer got there first."""
         for attempt in range(MAX_ATTEMPTS):
             try:
@@ -82,13 +83,16 @@ class Database:
     def close(self) -> None:
         self._connections.close()
 
-    def _translate(self, error: Exception) -> Exception:
-        cause = getattr(error, "orig", None) or error
+    def _translate(self, cause: Exception) -> Exception:
         codes = getattr(cause, "sqlstate", None), getattr(cause, "pgcode", None), *cause.args[:1]
         if any(code in _CONFLICT_CODES for code in codes):
             return ConflictError()
-        # Later lines quote the rows.
-        reason = str(cause).partition("\n")[0]
         return UnavailableError(
-            f"The database {self} failed: {reason}. Check that it is up, reachable and has room."
+            f"The database {self} failed: {cause}. Check that it is up, reachable and has room."
         )
+
+
+def open_database(database: DatabaseLike | None, settings: Settings) -> Database:
+    if isinstance(database, os.PathLike):
+        database = URL.create("sqlite", database=os.fspath(database))
+    return Database(database or settings.require_database_url(), settings.database_timeout_s)

@@ -1,12 +1,13 @@
 """From a URL to an engine whose waits are bounded."""
 
+from contextlib import suppress
 from math import ceil
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
-from learntrace.store.drivers import sqlite
+from learntrace.store import sqlite
 from learntrace.types.errors import ConfigurationError
 
 _DEFAULT_DRIVERS = {
@@ -24,11 +25,11 @@ def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
         if url.get_backend_name() == "sqlite":
             return sqlite.open_engine(url, timeout_s)
         return _open_server(url, timeout_s)
-    except ImportError, ArgumentError:
+    except (ImportError, ArgumentError) as error:
         raise ConfigurationError(
             f"The database driver {url.drivername} is not installed. learntrace's `postgres` and "
             "`mysql` extras bring the drivers for URLs that start postgresql:// and mysql://."
-        ) from None
+        ) from error
 
 
 def require_supported(url: URL) -> None:
@@ -65,14 +66,12 @@ def _open_server(url: URL, timeout_s: float) -> Engine:
 
 
 def _parse(database_url: str | URL) -> URL:
-    try:
+    with suppress(ArgumentError, ValueError):  # these may quote the password, so neither is kept
         url = make_url(database_url)
         # The rest of a password with an @ in it would be shown in errors, as the host.
-        if "@" in (url.host or "") or (url.password and "@" in (url.database or "")):
-            raise ValueError
-    except ArgumentError, ValueError:
-        raise ConfigurationError(
-            "The database URL cannot be read. It should look like sqlite:///learntrace.db or "
-            "postgresql://user:password@host/name, with any @ in the password written as %40."
-        ) from None
-    return url.set(drivername=_DEFAULT_DRIVERS.get(url.drivername, url.drivername))
+        if "@" not in (url.host or "") and not (url.password and "@" in (url.database or "")):
+            return url.set(drivername=_DEFAULT_DRIVERS.get(url.drivername, url.drivername))
+    raise ConfigurationError(
+        "The database URL cannot be read. It should look like sqlite:///learntrace.db or "
+        "postgresql://user:password@host/name, with any @ in the password written as %40."
+    )

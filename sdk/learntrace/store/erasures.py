@@ -3,13 +3,21 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import or_
 
 from learntrace.store import tables
-from learntrace.store.transaction import Lookup, Transaction
+from learntrace.store.transaction import Shape, Transaction
 
-_CUTOFFS = Lookup(tables.erasures, ("student_hash", "cutoff"))
+
+class _Marker(NamedTuple):
+    tenant: str
+    student_hash: str
+    cutoff: datetime
+
+
+_MARKERS = Shape(tables.erasures, _Marker)
 
 
 def blocks(cutoff: datetime | None, occurred_at: datetime | None) -> bool:
@@ -25,12 +33,12 @@ class Erasures:
 
     def cutoffs(self, transaction: Transaction, students: Iterable[str]) -> dict[str, datetime]:
         student_of = {self._hash(student): student for student in students}
-        found = transaction.get(_CUTOFFS, self._tenant, list(student_of))
-        return {student_of[student_hash]: cutoff for student_hash, cutoff in found}
+        found = transaction.get(_MARKERS, self._tenant, list(student_of))
+        return {student_of[marker.student_hash]: marker.cutoff for marker in found}
 
     def erase(self, transaction: Transaction, student: str, cutoff: datetime) -> None:
         """Deletes the student's events up to the cutoff. States and mastery are `apply`'s job."""
-        transaction.upsert(tables.erasures, [(self._tenant, self._hash(student), cutoff)])
+        transaction.upsert(_MARKERS, [_Marker(self._tenant, self._hash(student), cutoff)])
         for table in (tables.responses, tables.corrections, tables.rejects, tables.statements):
             delete = table.delete().filter_by(tenant=self._tenant, student_id=student)
             if (time := table.c.get("occurred_at")) is not None:

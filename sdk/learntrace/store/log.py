@@ -1,18 +1,36 @@
-"""Reading the response log and its corrections by student."""
+"""The response log and its corrections."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, case, func, literal_column, or_, select
 
-from learntrace.store import tables
-from learntrace.store.transaction import Lookup, Transaction
+from learntrace.store.tables import corrections, questions, responses
+from learntrace.store.transaction import Shape, Transaction, Values
 from learntrace.types.events import Order, ResponseEvent, order_of
 
 
+class ResponseRow(NamedTuple):
+    tenant: str
+    student_id: str
+    event_id: str
+    question_id: str
+    score: float
+    occurred_at: datetime | None
+    recorded_at: datetime
+    duration_s: float | None
+    hints: int | None
+    context: str | None
+    predicted: float | None
+    model_id: str
+    live: bool
+
+
 class Logged(NamedTuple):
+    """What a fold needs of a response."""
+
     student_id: str
     event_id: str
     question_id: str
@@ -23,7 +41,20 @@ class Logged(NamedTuple):
     hints: int | None
 
 
+class Content(NamedTuple):
+    """What tells a repeat of a response from a conflict with it."""
+
+    student_id: str
+    event_id: str
+    question_id: str
+    score: float
+    occurred_at: datetime | None
+
+
 class Correction(NamedTuple):
+    tenant: str
+    student_id: str
+    event_id: str
     score: float | None  # None: retracted
     occurred_at: datetime | None
     recorded_at: datetime
@@ -34,55 +65,102 @@ class Correction(NamedTuple):
         return self.score is None, order_of(self.occurred_at, self.recorded_at, ""), self.score or 0
 
 
-# Corrections by student, then by the id of the response that they correct.
-Corrections = dict[str, dict[str, Correction]]
-# The question, score and time of logged responses, by student and event id.
-Contents = dict[tuple[str, str], tuple[str, float, datetime | None]]
+class Pool(NamedTuple):
+    """Live responses for which one model predicted nearly the same."""
 
-COUNTED_SCORE = func.coalesce(tables.corrections.c.score, tables.responses.c.score)
-
-_LOG = Lookup(tables.responses, Logged._fields)
-_CONTENT = Lookup(
-    tables.responses, ("student_id", "event_id", "question_id", "score", "occurred_at")
-)
-_CORRECTIONS = Lookup(tables.corrections, ("student_id", "event_id", *Correction._fields))
+    model_id: str
+    pool: float
+    responses: int
+    right: int
+    excess: float  # of the scores over the predictions
 
 
-def select_counted(tenant: str, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
-    """A query over the responses that are not retracted. `COUNTED_SCORE` is their score now."""
-    logged, fixed = tables.responses.c, tables.corrections.c
-    same_response = and_(*(logged[key.name] == key for key in tables.corrections.primary_key))
-    return (
-        select(*columns)
-        .outerjoin_from(tables.responses, tables.corrections, same_response)
-        .where(logged.tenant == tenant, or_(fixed.event_id.is_(None), fixed.score.is_not(None)))
-    )
+# By student, then by the id of the response that they correct.
+type Corrections = dict[str, dict[str, Correction]]
+
+RESPONSES = Shape(responses, ResponseRow)
+CORRECTIONS = Shape(corrections, Correction)
+_LOGGED = Shape(responses, Logged)
+_CONTENT = Shape(responses, Content)
+_COUNTED_SCORE = func.coalesce(corrections.c.score, responses.c.score)
 
 
-def read(
-    transaction: Transaction, tenant: str, students: Sequence[str]
-) -> Mapping[str, list[Logged]]:
+def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str, list[Logged]]:
     """Each student's responses as they were first recorded, in no order."""
     logs = defaultdict(list)
-    for row in map(Logged._make, transaction.get(_LOG, tenant, students)):
+    for row in transaction.get(_LOGGED, tenant, students):
         logs[row.student_id].append(row)
     return logs
 
 
-def find(transaction: Transaction, tenant: str, events: Collection[ResponseEvent]) -> Contents:
+def find(
+    transaction: Transaction, tenant: str, events: Collection[ResponseEvent]
+) -> dict[tuple[str, str], Content]:
     """What the log holds under these events' students and ids."""
     students = [event.student_id for event in events]
     event_ids = [event.event_id for event in events]
-    return {
-        (student, event_id): (question, score, occurred_at)
-        for student, event_id, question, score, occurred_at in transaction.get(
-            _CONTENT, tenant, students, event_ids
-        )
-    }
+    rows = transaction.get(_CONTENT, tenant, students, event_ids)
+    return {(row.student_id, row.event_id): row for row in rows}
 
 
-def read_corrections(transaction: Transaction, tenant: str, students: Sequence[str]) -> Corrections:
+def read_corrections(transaction: Transaction, tenant: str, students: Values) -> Corrections:
     found: Corrections = {}
-    for student, event_id, *values in transaction.get(_CORRECTIONS, tenant, students):
-        found.setdefault(student, {})[event_id] = Correction(*values)
+    for row in transaction.get(CORRECTIONS, tenant, students):
+        found.setdefault(row.student_id, {})[row.event_id] = row
     return found
+
+
+def newest_recorded_at(transaction: Transaction) -> datetime | None:
+    """It scans the whole log."""
+    newest: datetime | None = transaction.execute(
+        select(func.max(responses.c.recorded_at))
+    ).scalar()
+    return newest
+
+
+def scan(
+    transaction: Transaction, tenant: str, names: Sequence[str], page: int
+) -> Iterator[Sequence[Values]]:
+    """The log as it is folded: corrected, with the catalog's `skills`, each student's in order."""
+    log = responses.c
+    columns = {**dict(log.items()), "score": _COUNTED_SCORE, "skills": questions.c.skills}
+    query = (
+        _select_counted(tenant, *(columns[name] for name in names))
+        .join(questions, and_(*(log[key.name] == key for key in questions.primary_key)))
+        .order_by(
+            log.student_id,
+            log.occurred_at.is_not(None),
+            log.occurred_at,
+            log.recorded_at,
+            log.event_id,
+        )
+    )
+    return transaction.execute(query, execution_options={"yield_per": page}).partitions(page)
+
+
+def pool_live_predictions(transaction: Transaction, tenant: str, pools: int) -> list[Pool]:
+    log = responses.c
+    query = (
+        _select_counted(
+            tenant,
+            log.model_id,
+            func.round(log.predicted * pools).label("pool"),
+            func.count(),
+            func.sum(case((_COUNTED_SCORE >= 0.5, 1), else_=0)),
+            func.sum(_COUNTED_SCORE - log.predicted),
+        )
+        .where(log.live, log.predicted.is_not(None))
+        .group_by(log.model_id, literal_column("pool"))
+    )
+    return [Pool(*row) for row in transaction.execute(query)]
+
+
+def _select_counted(tenant: str, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """A query over the responses that are not retracted."""
+    logged, fixed = responses.c, corrections.c
+    same_response = and_(*(logged[key.name] == key for key in corrections.primary_key))
+    return (
+        select(*columns)
+        .outerjoin_from(responses, corrections, same_response)
+        .where(logged.tenant == tenant, or_(fixed.event_id.is_(None), fixed.score.is_not(None)))
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from learntrace.store import tables
-from learntrace.store.transaction import Lookup, Transaction
+from learntrace.store.transaction import Shape, Transaction
 
 
 class Position(NamedTuple):
@@ -18,11 +18,11 @@ class Position(NamedTuple):
     newest_event_at: datetime | None = None
 
 
-_POSITIONS = Lookup(tables.positions, Position._fields)
+_POSITIONS = Shape(tables.positions, Position)
 
 
 def read(transaction: Transaction, topic_id: str) -> dict[int, Position]:
-    return {row[1]: Position(*row) for row in transaction.get(_POSITIONS, topic_id)}
+    return {row.partition_id: row for row in transaction.get(_POSITIONS, topic_id)}
 
 
 def lock(
@@ -32,19 +32,18 @@ def lock(
     rows = transaction.get(_POSITIONS, topic_id, sorted(partitions), lock=True)
     if len(rows) < len(partitions):
         new = [Position(topic_id, partition, topic) for partition in sorted(partitions)]
-        transaction.insert_missing(tables.positions, new)
+        transaction.insert_missing(_POSITIONS, new)
         return lock(transaction, topic_id, topic, partitions)
-    return {row[1]: Position(*row) for row in rows}
+    return {row.partition_id: row for row in rows}
 
 
 def save(transaction: Transaction, positions: list[Position]) -> None:
-    transaction.upsert(tables.positions, positions)
+    transaction.upsert(_POSITIONS, positions)
 
 
-def topic_ids(transaction: Transaction, topic: str) -> set[str]:
-    """More than one means that the topic was deleted and created again."""
-    query = select(tables.positions.c.topic_id).filter_by(topic=topic)
-    return set(transaction.execute(query).scalars())
+def read_by_name(transaction: Transaction, topic: str) -> list[Position]:
+    """More than one `topic_id` means that the topic was deleted and created again."""
+    return _POSITIONS.named(transaction.execute(select(*_POSITIONS.columns).filter_by(topic=topic)))
 
 
 def forget_losses(transaction: Transaction, topic: str, topic_id: str) -> None:

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import func, select, tuple_
 
 from learntrace.store import tables
-from learntrace.store.transaction import Transaction
+from learntrace.store.transaction import Shape, Transaction
 
 _KEY = list(tables.rejects.primary_key)
 
@@ -23,18 +23,29 @@ class Reject(NamedTuple):
     tenant: str | None
     student_id: str | None
 
+    @property
+    def key(self) -> tuple[str, int, int]:
+        return self.topic_id, self.partition_id, self.message_offset
+
+
+_REJECTS = Shape(tables.rejects, Reject)
+
+
+def count(transaction: Transaction) -> int:
+    return transaction.execute(select(func.count()).select_from(tables.rejects)).scalar_one()
+
 
 def save(transaction: Transaction, rejects: list[Reject]) -> None:
-    transaction.upsert(tables.rejects, rejects)
+    transaction.upsert(_REJECTS, rejects)
 
 
 def read_page(transaction: Transaction, after: Reject | None, most: int) -> list[Reject]:
-    query = select(tables.rejects).order_by(*_KEY).limit(most)
+    query = select(*_REJECTS.columns).order_by(*_KEY).limit(most)
     if after:
-        query = query.where(tuple_(*_KEY) > tuple_(*after[:3]))
-    return [Reject(*row) for row in transaction.execute(query)]
+        query = query.where(tuple_(*_KEY) > tuple_(*after.key))
+    return _REJECTS.named(transaction.execute(query))
 
 
 def delete(transaction: Transaction, rejects: list[Reject]) -> None:
-    keys = [reject[:3] for reject in rejects]
+    keys = [reject.key for reject in rejects]
     transaction.execute(tables.rejects.delete().where(tuple_(*_KEY).in_(keys)))

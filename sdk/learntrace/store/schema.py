@@ -60,4 +60,4 @@ def _read(transaction: Transaction) -> Schema | None:
     if not inspect(transaction.connection).has_table(tables.schema.name):
         return None
     row = transaction.execute(select(tables.schema)).first()
-    return Schema(*row) if row else None
+    return Schema(row.version, row.oldest_client, row.erasure_key) if row else None

@@ -1,19 +1,13 @@
-"""Reads and writes of many rows by key, in SQLAlchemy Core.
+"""Reads and writes of many rows by key, in SQLAlchemy Core. `drivers` does the same faster."""
 
-Subclasses do the same faster on one driver. A row is a tuple in its table's column order.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, Executable, Insert, Table, bindparam, select, tuple_
+from sqlalchemy import Column, Connection, Executable, Table, bindparam, select, tuple_
 
-from learntrace.store.tables import student_states
-
-Row = Sequence[Any]
+type Values = Sequence[Any]
 KEYS_PER_QUERY = 5000
 
 
@@ -28,21 +22,21 @@ class Mode(Enum):
     WRITE = auto()
 
 
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """Reads `names` from the rows whose primary key starts with the given values."""
+class Shape[R: NamedTuple]:
+    """Some of a table's columns: those that the fields of `row_type` name."""
 
-    table: Table
-    names: tuple[str, ...]
+    def __init__(self, table: Table, row_type: type[R]) -> None:
+        self.table, self.names = table, row_type._fields
+        self.columns = [table.c[name] for name in self.names]
+        self.data_columns = [column for column in self.columns if not column.primary_key]
+        self._make: Any = partial(tuple.__new__, row_type)  # skips a Python call for each row
 
-    @property
-    def columns(self) -> list[Column[Any]]:
-        return [self.table.c[name] for name in self.names]
+    def named(self, rows: Iterable[Values]) -> list[R]:
+        return list(map(self._make, rows))
 
-
-def key_columns(table: Table, count: int) -> list[Column[Any]]:
-    """The primary key's first column, which is the scope, and `count` more."""
-    return list(table.primary_key)[: count + 1]
+    def key_columns(self, count: int) -> list[Column[Any]]:
+        """The primary key's first column, which is the scope, and `count` more."""
+        return list(self.table.primary_key)[: count + 1]
 
 
 class Transaction:
@@ -61,97 +55,99 @@ class Transaction:
     def commit(self) -> None:
         self.connection.commit()
 
+    def close(self) -> None:
+        """Rolls back what was not committed."""
+        self.connection.close()
+
     def expect_no_pause(self, seconds: int) -> None:
         """Lets the database take our locks back if this process freezes for so long."""
 
-    def get(
-        self, lookup: Lookup, scope: str, *keys: Sequence[Any], lock: bool = False
-    ) -> list[Row]:
+    def get[R: NamedTuple](
+        self, shape: Shape[R], scope: str, *keys: Values, lock: bool = False
+    ) -> list[R]:
         """`keys` has one list of values for each key column after the scope. None repeats."""
         if keys and not keys[0]:
             return []
-        return self._get(lookup, scope, keys, lock)
+        return shape.named(self._get(shape, scope, keys, lock))
 
-    def insert(self, table: Table, rows: Sequence[Row]) -> None:
+    def insert[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
         if rows:
-            self._insert(table, rows)
+            self._insert(shape, rows)
 
-    def insert_missing(self, table: Table, rows: Sequence[Row]) -> None:
+    def insert_missing[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
         if rows:
-            self._merge(table, rows, overwrite=False)
+            self._merge(shape, rows, overwrite=False)
 
-    def upsert(self, table: Table, rows: Sequence[Row]) -> None:
+    def upsert[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
         if rows:
-            self._merge(table, rows, overwrite=True)
+            self._merge(shape, rows, overwrite=True)
 
-    def replace_states(self, rows: Sequence[Row]) -> None:
-        """Each row is a state's row, followed by the version that it must replace."""
-        if rows and self._replace_states(rows) != len(rows):
+    def replace[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R], versions: Values) -> None:
+        """Raises unless each row's column `version` still holds its item of `versions`."""
+        if rows and self._replace(shape, rows, versions) != len(rows):
             raise ConflictError
 
-    def delete(self, table: Table, scope: str, keys: Sequence[Any]) -> None:
-        scope_column, key_column = key_columns(table, 1)
+    def delete(self, shape: Shape[Any], scope: str, keys: Values) -> None:
         for first in range(0, len(keys), KEYS_PER_QUERY):
+            scope_column, key_column = shape.key_columns(1)
             some = keys[first : first + KEYS_PER_QUERY]
-            self.execute(table.delete().where(scope_column == scope, key_column.in_(some)))
+            self.execute(shape.table.delete().where(scope_column == scope, key_column.in_(some)))
 
     def _get(
-        self, lookup: Lookup, scope: str, keys: Sequence[Sequence[Any]], lock: bool
-    ) -> list[Row]:
-        scope_column, *columns = key_columns(lookup.table, len(keys))
-        query = select(*lookup.columns).where(scope_column == scope)
+        self, shape: Shape[Any], scope: str, keys: Sequence[Values], lock: bool
+    ) -> Iterable[Values]:
+        scope_column, *columns = shape.key_columns(len(keys))
+        query = select(*shape.columns).where(scope_column == scope)
         if lock:
             query = query.order_by(*columns).with_for_update()
         if not keys:
-            return list(self.execute(query))
+            return self.execute(query)
         key = tuple_(*columns) if len(keys) > 1 else columns[0]
         values = list(zip(*keys, strict=True)) if len(keys) > 1 else keys[0]
-        return [
+        return (
             row
             for first in range(0, len(values), KEYS_PER_QUERY)
             for row in self.execute(query.where(key.in_(values[first : first + KEYS_PER_QUERY])))
-        ]
+        )
 
-    def _insert(self, table: Table, rows: Sequence[Row]) -> None:
-        self._run(_insert_statement(table), _names(table), rows)
+    def _insert(self, shape: Shape[Any], rows: Sequence[Values]) -> None:
+        self._run(_insert_statement(shape), shape.names, rows)
 
-    def _merge(self, table: Table, rows: Sequence[Row], *, overwrite: bool) -> None:
-        statement = _merge_statement(self.connection.dialect.name, table, overwrite)
-        self._run(statement, _names(table), rows)
+    def _merge(self, shape: Shape[Any], rows: Sequence[Values], *, overwrite: bool) -> None:
+        statement = _merge_statement(self.connection.dialect.name, shape, overwrite)
+        self._run(statement, shape.names, rows)
 
-    def _replace_states(self, rows: Sequence[Row]) -> int:
-        return self._run(_REPLACE_STATE, _REPLACE_STATE_NAMES, rows)
+    def _replace(self, shape: Shape[Any], rows: Sequence[Values], versions: Values) -> int:
+        guarded = [(*row, version) for row, version in zip(rows, versions, strict=True)]
+        return self._run(*_replace_statement(shape), guarded)
 
-    def _run(self, statement: Executable, names: tuple[str, ...], rows: Sequence[Row]) -> int:
-        return self.execute(
-            statement, [dict(zip(names, row, strict=True)) for row in rows]
-        ).rowcount
-
-
-_REPLACE_STATE_NAMES = (*(f"new_{column.name}" for column in student_states.c), "old_version")
-_REPLACE_STATE = (
-    student_states.update()
-    .where(*(column == bindparam(f"new_{column.name}") for column in student_states.primary_key))
-    .where(student_states.c.version == bindparam("old_version"))
-    .values({c: bindparam(f"new_{c.name}") for c in student_states.c if not c.primary_key})
-)
+    def _run(self, statement: Executable, names: tuple[str, ...], rows: Sequence[Values]) -> int:
+        parameters = [dict(zip(names, row, strict=True)) for row in rows]
+        return self.execute(statement, parameters).rowcount
 
 
 @cache
-def _names(table: Table) -> tuple[str, ...]:
-    return tuple(table.c.keys())
+def _insert_statement(shape: Shape[Any]) -> Executable:
+    return shape.table.insert()
 
 
 @cache
-def _insert_statement(table: Table) -> Insert:
-    return table.insert()
+def _replace_statement(shape: Shape[Any]) -> tuple[Executable, tuple[str, ...]]:
+    table = shape.table
+    statement = (
+        table.update()
+        .where(*(column == bindparam(f"new_{column.name}") for column in table.primary_key))
+        .where(table.c.version == bindparam("old_version"))
+        .values({column: bindparam(f"new_{column.name}") for column in shape.data_columns})
+    )
+    return statement, (*(f"new_{name}" for name in shape.names), "old_version")
 
 
 @cache
-def _merge_statement(dialect: str, table: Table, overwrite: bool) -> Insert:
+def _merge_statement(dialect: str, shape: Shape[Any], overwrite: bool) -> Executable:
     from sqlalchemy.dialects import mysql, postgresql, sqlite
 
-    others = [column.name for column in table.c if not column.primary_key]
+    table, others = shape.table, [column.name for column in shape.data_columns]
     if dialect in ("postgresql", "sqlite"):
         insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
         if not overwrite:

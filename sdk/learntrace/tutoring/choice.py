@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, StrictBool
 
 from learntrace.model.state import RECENT_QUESTIONS
 from learntrace.model.vocabulary import question_key
 from learntrace.tutoring.lesson import Lesson, Offer
-from learntrace.tutoring.limits import require_count, require_number
 from learntrace.tutoring.recommendation import Reason, Recommendation, explained
 from learntrace.tutoring.standing import Stage, Standing
-from learntrace.types.errors import InvalidInputError
+from learntrace.types.fields import Count, Number, Rule, Score
 
 MOST_RECOMMENDED = 100
 # Of a larger pool, only a sample of this size is predicted. It has one near enough to any target.
@@ -23,22 +24,16 @@ MASTERY_PER_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
-class QuestionRule:
+class QuestionRule(Rule):
     """How `next_question` chooses."""
 
-    target: float = 0.7  # the chance of a right answer to aim at
-    tolerance: float = 0.05  # questions this near to the target are equally good
-    avoid_last: int = RECENT_QUESTIONS  # these return only when nothing else is left
-    new_question_share: float = 0.2  # of turns, kept for questions that the model has not seen
-    keep_practicing: bool = False  # go on when there is nothing left to master
-
-    def __post_init__(self) -> None:
-        require_number("target", self.target, 0, 1)
-        require_number("tolerance", self.tolerance, 0.001, 1)
-        require_count("avoid_last", self.avoid_last, 0, RECENT_QUESTIONS)
-        require_number("new_question_share", self.new_question_share, 0, 1)
-        if not isinstance(self.keep_practicing, bool):
-            raise InvalidInputError("keep_practicing: should be True or False")
+    # The chance of a right answer to aim at. Questions within the tolerance are equally good.
+    target: Score = 0.7
+    tolerance: Annotated[Number, Field(ge=0.001, le=1)] = 0.05
+    # So many of the latest questions return only when nothing else is left.
+    avoid_last: Annotated[Count, Field(ge=0, le=RECENT_QUESTIONS)] = RECENT_QUESTIONS
+    new_question_share: Score = 0.2  # of turns, kept for questions that the model has not seen
+    keep_practicing: StrictBool = False  # go on when there is nothing left to master
 
 
 class Learner(NamedTuple):

@@ -1,34 +1,29 @@
 """When a skill counts as mastered."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from learntrace.model.state import SkillState
 from learntrace.model.steps import DAY, gap_between
-from learntrace.tutoring.limits import require_count, require_number
+from learntrace.types.fields import Count, Number, Rule, Score
 
 
 @dataclass(frozen=True)
-class MasteryRule:
+class MasteryRule(Rule):
     """Mastery takes a probability and evidence. The lower the first, the more of the second."""
 
     # The least chance of a right answer to a typical question on the skill.
-    threshold: float = 0.6
+    threshold: Annotated[Number, Field(ge=0.01, le=0.99)] = 0.6
     # Right answers, on questions that are not much easier than the skill's typical one.
-    min_evidence: float = 2.0
+    min_evidence: Annotated[Number, Field(ge=1.5)] = 2.0
     # Under this chance it also takes a streak of right answers, which counts for so many days.
-    sure_from: float = 0.78
-    min_streak: int = 3
-    streak_days: float = 14.0
+    sure_from: Annotated[Number, Field(ge=0.01, le=0.99)] = 0.78
+    min_streak: Annotated[Count, Field(ge=1)] = 3
+    streak_days: Annotated[Number, Field(ge=0)] = 14.0
     # How far a mastered skill may fade below what it needed. With none, it would lapse overnight.
-    fade_margin: float = 0.1
-
-    def __post_init__(self) -> None:
-        require_number("threshold", self.threshold, 0.01, 0.99)
-        require_number("min_evidence", self.min_evidence, 1.5)  # one answer is never enough
-        require_number("sure_from", self.sure_from, 0.01, 0.99)
-        require_count("min_streak", self.min_streak, 1)
-        require_number("streak_days", self.streak_days, 0)
-        require_number("fade_margin", self.fade_margin, 0, 1)
+    fade_margin: Score = 0.1
 
     @property
     def without_streak(self) -> float:

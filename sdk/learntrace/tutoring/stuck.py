@@ -2,24 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from learntrace.model.state import State
-from learntrace.tutoring.limits import require_count, require_number
 from learntrace.tutoring.mastered import MasteryRule
+from learntrace.types.fields import Count, Rule, Score
 
 
 @dataclass(frozen=True)
-class StuckRule:
-    min_attempts: int = 10
+class StuckRule(Rule):
+    min_attempts: Annotated[Count, Field(ge=1)] = 10
     # What each attempt should add to mastery, on average, over that of a newcomer to the skill.
-    min_gain: float = 0.005
+    min_gain: Score = 0.005
     # So many right answers in a row show that the student has turned the corner.
-    recovery_streak: int = 3
-
-    def __post_init__(self) -> None:
-        require_count("min_attempts", self.min_attempts, 1)
-        require_number("min_gain", self.min_gain, 0, 1)
-        require_count("recovery_streak", self.recovery_streak, 1)
+    recovery_streak: Annotated[Count, Field(ge=1)] = 3
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,7 +77,7 @@ class ErasureEvent(_Event):
 
 Event = ResponseEvent | RegradeEvent | RetractionEvent | ErasureEvent
 
-_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+_EVENT: TypeAdapter[Event] = fields.adapter(Annotated[Event, Field(discriminator="type")])
 
 
 def build(**values: Any) -> Event:
@@ -97,7 +97,7 @@ def decode(message: bytes | None) -> Event:
     try:
         event: Event = _EVENT.validator.validate_json(message)
     except ValidationError as error:
-        raise InvalidInputError(fields.explain(error)) from None
+        raise InvalidInputError(fields.explain(error)) from error
     return event
 
 

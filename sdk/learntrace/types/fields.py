@@ -2,14 +2,16 @@
 
 import json
 from datetime import UTC, datetime
+from functools import cache
 from numbers import Integral
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_type_hints
 from uuid import UUID
 
 from pydantic import (
     AfterValidator,
     AwareDatetime,
     BeforeValidator,
+    ConfigDict,
     Field,
     JsonValue,
     StringConstraints,
@@ -18,8 +20,6 @@ from pydantic import (
 )
 
 from learntrace.types.errors import InvalidInputError
-
-T = TypeVar("T")
 
 # A tenant, a student and an event id together must fit one index key in every database.
 MAX_TENANT_LENGTH = 64
@@ -43,6 +43,10 @@ def _id_as_text(value: object) -> object:
     if type(value) is str or isinstance(value, bool):
         return value
     return str(value) if isinstance(value, Integral | UUID) else value
+
+
+def _as_int(value: object) -> object:
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
 
 
 def _text_of(max_length: int) -> StringConstraints:
@@ -95,8 +99,14 @@ Prerequisites = Annotated[
 Score = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_DURATION_S, allow_inf_nan=False)]
 Hints = Annotated[int, Field(ge=0, le=MAX_HINTS)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Count = Annotated[int, Field(strict=True), BeforeValidator(_as_int)]
 Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_as_time)]
 Context = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+
+
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind, config=ConfigDict(hide_input_in_errors=True))
 
 
 def explain(error: ValidationError, name: str = "") -> str:
@@ -115,4 +125,18 @@ def checked[T](adapter: TypeAdapter[T], value: object, name: str = "") -> T:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
-        raise InvalidInputError(explain(error, name)) from None
+        raise InvalidInputError(explain(error, name)) from error
+
+
+class Rule:
+    """The base of dataclasses whose fields are checked against their annotations."""
+
+    def __post_init__(self) -> None:
+        for name, field in self._adapters().items():
+            checked(field, getattr(self, name), name)
+
+    @classmethod
+    @cache
+    def _adapters(cls) -> dict[str, TypeAdapter[Any]]:
+        hints = get_type_hints(cls, include_extras=True)
+        return {name: adapter(kind) for name, kind in hints.items()}

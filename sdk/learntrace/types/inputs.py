@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, StrictBool, StringConstraints, ValidationError
 
@@ -12,8 +12,6 @@ from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import ResponseEvent
 from learntrace.types.fields import IdLike
-
-T = TypeVar("T")
 
 MAX_AHEAD = timedelta(days=1)
 MAX_TEXT_LENGTH = 100_000
@@ -40,12 +38,12 @@ def score_of(correct: bool | None, score: float | None) -> float:
     raise InvalidInputError("correct, score: give exactly one of the two")
 
 
-class _Input(BaseModel, frozen=True, extra="forbid"):
+class _Input(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
     def _fill(self, values: dict[str, Any]) -> None:
         try:
             self.__pydantic_validator__.validate_python(values, self_instance=self)
         except ValidationError as error:
-            raise InvalidInputError(fields.explain(error)) from None
+            raise InvalidInputError(fields.explain(error)) from error
 
 
 class Response(_Input, frozen=True):
@@ -134,5 +132,5 @@ def each_as[T](kind: type[T], items: Iterable[T | Mapping[str, Any]], name: str)
             else:
                 raise InvalidInputError(f"should be a learntrace.{kind.__name__}")
         except InvalidInputError as error:
-            raise InvalidInputError(f"{name}[{position}]: {error}") from None
+            raise InvalidInputError(f"{name}[{position}]: {error}") from error
     return found

@@ -12,7 +12,9 @@ EMBEDDED_URL = "sqlite:///learntrace.db"
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LEARNTRACE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="LEARNTRACE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     database_url: SecretStr | None = None
     database_timeout_s: PositiveFloat = 8.0
@@ -34,9 +36,9 @@ class Settings(BaseSettings):
         try:
             return cls(**{name: value for name, value in arguments.items() if value is not None})
         except ValidationError as error:
-            raise ConfigurationError(f"A setting is wrong. {explain(error)}") from None
-        except SettingsError:
-            raise ConfigurationError("LEARNTRACE_KAFKA_OPTIONS must be a JSON object.") from None
+            raise ConfigurationError(f"A setting is wrong. {explain(error)}") from error
+        except SettingsError as error:
+            raise ConfigurationError("LEARNTRACE_KAFKA_OPTIONS must be a JSON object.") from error
 
     def require_database_url(self) -> str:
         if self.database_url:

@@ -10,21 +10,12 @@ from typing import NamedTuple
 
 from learntrace.engine.tracer import Tracer
 from learntrace.process import clock
-from learntrace.store import tables
+from learntrace.store import statements
 from learntrace.store.erasures import blocks
-from learntrace.store.transaction import Lookup, Transaction
+from learntrace.store.statements import Statement
+from learntrace.store.transaction import Transaction
 from learntrace.types.events import ResponseEvent, RetractionEvent
 from learntrace.types.ids import digest
-
-
-class _Entry(NamedTuple):
-    statement_id: str
-    student_id: str | None
-    digest: str | None
-    voided: bool
-
-
-_ENTRIES = Lookup(tables.statements, _Entry._fields)
 
 
 class Settled(NamedTuple):
@@ -39,7 +30,7 @@ def settle(
         cutoffs = tracer.erasures(tenant).cutoffs(transaction, {one.student_id for one in answers})
         # An erased student's id must not be written here again. `apply` will block the event.
         named = [one for one in answers if not blocks(cutoffs.get(one.student_id), one.occurred_at)]
-        entries = _enter(transaction, tenant, named, voids)
+        entries = statements.merge(transaction, tenant, _as_rows(tenant, named, voids))
         conflicts = [one for one in named if entries[one.event_id].digest != _digest(one)]
         refused = set(map(id, conflicts))
         now = clock.now()
@@ -47,13 +38,13 @@ def settle(
         events: list[ResponseEvent | RetractionEvent] = [
             RetractionEvent(
                 tenant=tenant,
-                student_id=student,
-                event_id=event_id,
+                student_id=entry.student_id,
+                event_id=entry.statement_id,
                 occurred_at=now,
                 recorded_at=now,
             )
-            for event_id, student, _, voided in entries.values()
-            if voided and student is not None
+            for entry in entries.values()
+            if entry.voided and entry.student_id is not None
         ]
         return Settled(events + [one for one in answers if id(one) not in refused], conflicts)
 
@@ -64,22 +55,11 @@ def _digest(answer: ResponseEvent) -> str:
     return digest(f"{answer.student_id}\0{answer.question_id}\0{answer.score}")
 
 
-def _enter(
-    transaction: Transaction, tenant: str, answers: Sequence[ResponseEvent], voids: Collection[str]
-) -> dict[str, _Entry]:
-    """Adds what these statements tell to their rows. The first answer under an id keeps it."""
-    news = {target: _Entry(target, None, None, True) for target in voids}
-    for answer in reversed(answers):
+def _as_rows(
+    tenant: str, answers: Sequence[ResponseEvent], voids: Collection[str]
+) -> dict[str, Statement]:
+    rows = {target: Statement(tenant, target, None, None, voided=True) for target in voids}
+    for answer in reversed(answers):  # the first answer under an id keeps it
         key = answer.event_id
-        news[key] = _Entry(key, answer.student_id, _digest(answer), key in voids)
-    keys = sorted(news)  # one order of locking for all writers
-    transaction.insert_missing(tables.statements, [(tenant, *news[key]) for key in keys])
-    changed = []
-    for stored in map(_Entry._make, transaction.get(_ENTRIES, tenant, keys, lock=True)):
-        new = news[stored.statement_id]
-        both = (stored if stored.digest else new)._replace(voided=bool(stored.voided or new.voided))
-        news[stored.statement_id] = both
-        if both != stored:
-            changed.append((tenant, *both))
-    transaction.upsert(tables.statements, changed)
-    return news
+        rows[key] = Statement(tenant, key, answer.student_id, _digest(answer), key in voids)
+    return rows

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import case, func, literal_column
 
+from learntrace.store import log
 from learntrace.store.database import Database
-from learntrace.store.log import COUNTED_SCORE, select_counted
-from learntrace.store.tables import responses
 from learntrace.store.transaction import Mode
 
 # The database pools predictions to the nearest thousandth, so few rows leave it.
@@ -23,23 +21,11 @@ class LiveMetrics(NamedTuple):
 
 def live_metrics(database: Database, tenant: str) -> dict[str, LiveMetrics]:
     """By model id. Only responses that came live and in order count, as they are now graded."""
-    log, score = responses.c, COUNTED_SCORE
-    query = (
-        select_counted(
-            tenant,
-            log.model_id,
-            func.round(log.predicted * POOLS).label("pool"),
-            func.count(),
-            func.sum(case((score >= 0.5, 1), else_=0)),
-            func.sum(score - log.predicted),
-        )
-        .where(log.live, log.predicted.is_not(None))
-        .group_by(log.model_id, literal_column("pool"))
-    )
     pools: dict[str, list[list[float]]] = {}
     with database.transaction(Mode.SCAN) as transaction:
-        for model_id, *numbers in transaction.execute(query):
-            pools.setdefault(model_id, []).append([float(number) for number in numbers])
+        for row in log.pool_live_predictions(transaction, tenant, POOLS):
+            numbers = row.pool, row.responses, row.right, row.excess
+            pools.setdefault(row.model_id, []).append([float(number) for number in numbers])
     return {model_id: _of_pools(rows) for model_id, rows in pools.items()}
 
 

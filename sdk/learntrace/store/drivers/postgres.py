@@ -11,10 +11,9 @@ from psycopg.adapt import Dumper
 from psycopg.copy import FileWriter
 from psycopg.pq import Format
 from psycopg.rows import tuple_row
-from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, Table
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer
 
-from learntrace.store.tables import student_states
-from learntrace.store.transaction import Lookup, Mode, Row, Transaction, key_columns
+from learntrace.store.transaction import Mode, Shape, Transaction, Values
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
 
 _TYPE_NAMES = {
@@ -70,8 +69,8 @@ class _ArrayDumper(Dumper):
         return obj.content
 
 
-def open_cursor(driver: Any) -> psycopg.Cursor[Row]:
-    cursor: psycopg.Cursor[Row] = psycopg.Cursor(driver, row_factory=tuple_row)
+def open_cursor(driver: Any) -> psycopg.Cursor[Values]:
+    cursor: psycopg.Cursor[Values] = psycopg.Cursor(driver, row_factory=tuple_row)
     cursor.adapters.register_dumper(_Array, _ArrayDumper)
     return cursor
 
@@ -89,27 +88,27 @@ class PsycopgTransaction(Transaction):
     def expect_no_pause(self, seconds: int) -> None:
         self._cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
 
-    def _get(
-        self, lookup: Lookup, scope: str, keys: Sequence[Sequence[Any]], lock: bool
-    ) -> list[Row]:
-        arrays = _arrays(key_columns(lookup.table, len(keys))[1:], keys)
-        self._cursor.execute(_select(lookup, len(keys), lock), [*arrays, scope], binary=True)
+    def _get(self, shape: Shape[Any], scope: str, keys: Sequence[Values], lock: bool) -> Values:
+        arrays = _arrays(shape.key_columns(len(keys))[1:], keys)
+        self._cursor.execute(_select(shape, len(keys), lock), [*arrays, scope], binary=True)
         return self._cursor.fetchall()
 
-    def _insert(self, table: Table, rows: Sequence[Row]) -> None:
+    def _insert(self, shape: Shape[Any], rows: Sequence[Values]) -> None:
         encoded = io.BytesIO()
         unused = open_cursor(self._cursor.connection)
         with psycopg.Copy(unused, binary=True, writer=FileWriter(encoded)) as copy:
-            copy.set_types([_type_name(column) for column in table.c])
+            copy.set_types([_type_name(column) for column in shape.columns])
             for row in rows:
                 copy.write_row(row)
-        self._write(f"COPY {table.name} ({_list(table.c)}) FROM STDIN BINARY", encoded.getvalue())
+        statement = f"COPY {shape.table.name} ({_list(shape.columns)}) FROM STDIN BINARY"
+        self._write(statement, encoded.getvalue())
 
-    def _merge(self, table: Table, rows: Sequence[Row], *, overwrite: bool) -> None:
-        self._write(_merge(table, overwrite), _arrays(table.c, zip(*rows, strict=True)))
+    def _merge(self, shape: Shape[Any], rows: Sequence[Values], *, overwrite: bool) -> None:
+        self._write(_merge(shape, overwrite), _arrays(shape.columns, zip(*rows, strict=True)))
 
-    def _replace_states(self, rows: Sequence[Row]) -> int:
-        return self._write(_REPLACE_STATES, _arrays(_REPLACE_COLUMNS, zip(*rows, strict=True)))
+    def _replace(self, shape: Shape[Any], rows: Sequence[Values], versions: Values) -> int:
+        arrays = _arrays(shape.columns, zip(*rows, strict=True))
+        return self._write(_replace(shape), [*arrays, _Array(shape.table.c.version, versions)])
 
     def _write(self, statement: str, payload: bytes | list[_Array]) -> int:
         if isinstance(payload, bytes):
@@ -137,12 +136,12 @@ def _unnest(columns: Iterable[Column[Any]]) -> str:
 
 
 @cache
-def _select(lookup: Lookup, key_count: int, lock: bool) -> str:
-    scope, *keys = key_columns(lookup.table, key_count)
+def _select(shape: Shape[Any], key_count: int, lock: bool) -> str:
+    scope, *keys = shape.key_columns(key_count)
     conditions = [f"{scope.name} = %b", *(f"{key.name} = wanted.{key.name}" for key in keys)]
     # OFFSET 0 keeps the subquery apart, so that each key is one probe of the index.
     one_key = (
-        f"SELECT {_list(lookup.columns)} FROM {lookup.table.name} "
+        f"SELECT {_list(shape.columns)} FROM {shape.table.name} "
         f"WHERE {' AND '.join(conditions)} OFFSET 0 {'FOR UPDATE' if lock else ''}"
     )
     if not keys:
@@ -151,20 +150,21 @@ def _select(lookup: Lookup, key_count: int, lock: bool) -> str:
 
 
 @cache
-def _merge(table: Table, overwrite: bool) -> str:
-    others = [column for column in table.c if not column.primary_key]
-    action = f"UPDATE SET {_list(others, '{0} = excluded.{0}')}" if overwrite else "NOTHING"
+def _merge(shape: Shape[Any], overwrite: bool) -> str:
+    table, columns = shape.table, shape.columns
+    update = f"UPDATE SET {_list(shape.data_columns, '{0} = excluded.{0}')}"
     return (
-        f"INSERT INTO {table.name} ({_list(table.c)}) SELECT * FROM {_unnest(table.c)} "
-        f"ON CONFLICT ({_list(table.primary_key)}) DO {action}"
+        f"INSERT INTO {table.name} ({_list(columns)}) SELECT * FROM {_unnest(columns)} "
+        f"ON CONFLICT ({_list(table.primary_key)}) DO {update if overwrite else 'NOTHING'}"
     )
 
 
-_REPLACE_COLUMNS = [*student_states.c, student_states.c.version]
-_REPLACE_STATES = f"""
-    UPDATE {student_states.name} stored
-    SET {_list([c for c in student_states.c if not c.primary_key], "{0} = new.{0}")}
-    FROM {_unnest(_REPLACE_COLUMNS)} new ({_list(student_states.c)}, old_version)
-    WHERE (stored.tenant, stored.student_id, stored.version)
-        = (new.tenant, new.student_id, new.old_version)
-"""
+@cache
+def _replace(shape: Shape[Any]) -> str:
+    table, columns = shape.table, shape.columns
+    return (
+        f"UPDATE {table.name} stored SET {_list(shape.data_columns, '{0} = new.{0}')} "
+        f"FROM {_unnest([*columns, table.c.version])} new ({_list(columns)}, old_version) "
+        f"WHERE ({_list(table.primary_key, 'stored.{}')}, stored.version) "
+        f"= ({_list(table.primary_key, 'new.{}')}, new.old_version)"
+    )

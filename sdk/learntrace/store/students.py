@@ -1,4 +1,4 @@
-"""The rows that are about one student."""
+"""Students across the tables: who there is, and all the rows that are about one."""
 
 import json
 from base64 import b64encode
@@ -14,18 +14,27 @@ from learntrace.store.transaction import Transaction
 _TABLES = [table for table in tables.metadata.sorted_tables if "student_id" in table.c]
 
 
-def export(
-    transaction: Transaction, tenants: Sequence[str], student: str
-) -> dict[str, list[dict[str, Any]]]:
+def export(transaction: Transaction, tenant: str, student: str) -> dict[str, list[dict[str, Any]]]:
     found = {}
     for table in _TABLES:
         order = [table.c.recorded_at] if "recorded_at" in table.c else table.primary_key
-        query = select(table).where(_about(table, tenants, student)).order_by(*order)
-        found[table.name.removeprefix("learntrace_")] = [
-            {name: _plain(name, value) for name, value in row.items()}
-            for row in transaction.execute(query).mappings()
-        ]
+        query = select(table).where(_about(table, [tenant], student)).order_by(*order)
+        found[table.name.removeprefix("learntrace_")] = [*map(as_json, transaction.execute(query))]
     return found
+
+
+def as_json(row: Any) -> dict[str, Any]:
+    return {name: _plain(name, value) for name, value in row._asdict().items()}
+
+
+def next_page(transaction: Transaction, tenant: str, after: str, most: int) -> list[str]:
+    """Looks in every table, to find a log without a state as well as a state without a log."""
+    found: set[str] = set()
+    for table in (tables.responses, tables.student_states, tables.mastery):
+        student = table.c.student_id
+        query = select(student).where(table.c.tenant == tenant, student > after).distinct()
+        found.update(transaction.execute(query.order_by(student).limit(most)).scalars())
+    return sorted(found)[:most]
 
 
 def tenants_naming(transaction: Transaction, student: str) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.errors import (
     AuthorizationError,
@@ -40,21 +40,6 @@ def ensure_topic(settings: Settings) -> None:
             raise error(settings.topic)
         admin.wait_for_topics([settings.topic])
         _refuse_compaction(admin, settings.topic)
-
-
-def open_consumer(settings: Settings, **ours: Any) -> Any:
-    return open_client(
-        KafkaConsumer,
-        options_for(
-            KafkaConsumer,
-            settings,
-            enable_auto_commit=False,
-            auto_offset_reset="none",  # a position that is out of range must be reported
-            isolation_level="read_committed",
-            bootstrap_timeout_ms=TIMEOUT_MS,
-            **ours,
-        ),
-    )
 
 
 def end_offsets(consumer: Any, topic: str) -> dict[int, int]:

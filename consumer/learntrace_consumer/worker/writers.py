@@ -5,15 +5,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from learntrace.engine.tracer import Tracer
 from learntrace_consumer.worker.batch import Batch
 
-LANES = 2
+WRITERS = 2
 
 
-class Lanes:
-    """A partition keeps to one lane, and so in order. A busy lane's next batch goes on filling."""
+class Writers:
+    """Threads that commit batches. A partition keeps to one, whose next batch fills meanwhile."""
 
     def __init__(self, tracer: Tracer, batch_size: int) -> None:
         self._tracer, self._batch_size = tracer, batch_size
-        self._threads = ThreadPoolExecutor(LANES, "learntrace-apply")
+        self._threads = ThreadPoolExecutor(WRITERS, "learntrace-apply")
         self._in_flight: dict[int, Future[None]] = {}
         self._filling: dict[int, Batch] = {}
 
@@ -26,22 +26,22 @@ class Lanes:
         return not (self._filling or self._in_flight)
 
     def batch_for(self, topic: str, topic_id: str, partition: int) -> Batch:
-        return self._filling.setdefault(partition % LANES, Batch(topic, topic_id))
+        return self._filling.setdefault(partition % WRITERS, Batch(topic, topic_id))
 
     def advance(self) -> None:
-        """Starts a batch in each free lane."""
-        # Many small polls cost more than they gain, so wait while each lane has its next batch.
+        """Starts a batch in each free writer."""
+        # Many small polls cost more than they gain, so wait while each writer has its next batch.
         if self._filling.keys() == self._in_flight.keys():
             wait(self._in_flight.values(), return_when=FIRST_COMPLETED)
-        for lane in range(LANES):
-            batch, earlier = self._filling.get(lane), self._in_flight.get(lane)
+        for writer in range(WRITERS):
+            batch, earlier = self._filling.get(writer), self._in_flight.get(writer)
             if earlier and (earlier.done() or (batch and batch.size >= self._batch_size)):
-                self._in_flight.pop(lane).result()
-            if batch and lane not in self._in_flight:
-                self._in_flight[lane] = self._threads.submit(batch.commit, self._tracer)
-                del self._filling[lane]
+                self._in_flight.pop(writer).result()
+            if batch and writer not in self._in_flight:
+                self._in_flight[writer] = self._threads.submit(batch.commit, self._tracer)
+                del self._filling[writer]
 
-    def land(self) -> None:
+    def finish(self) -> None:
         """Returns once every message that was added has been committed."""
         while not self.are_empty:
             wait(self._in_flight.values(), return_when=FIRST_COMPLETED)

@@ -1,0 +1,62 @@
+"""SQLite: a private, durable file that several processes can share."""
+
+import os
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, QueuePool, create_engine, event
+
+from learntrace.types.errors import ConfigurationError
+
+PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
+
+
+def in_memory(url: URL) -> bool:
+    return url.database in (None, "", ":memory:") or url.query.get("mode") == "memory"
+
+
+def open_engine(url: URL, timeout_s: float) -> Engine:
+    if url.database and not in_memory(url) and "uri" not in url.query:
+        path = Path(url.database).expanduser().absolute()
+        url = url.set(database=str(path))
+        try:
+            # SQLite gives its journals the same permissions.
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError as error:
+            raise ConfigurationError(
+                f"Cannot create the database {path}: {error.strerror}. Choose another place."
+            ) from error
+    engine = create_engine(
+        url,
+        connect_args={"timeout": timeout_s, "check_same_thread": False},
+        poolclass=QueuePool,
+        # A database in memory lives in its one connection.
+        pool_size=1 if in_memory(url) else 8,
+        max_overflow=0 if in_memory(url) else -1,
+        pool_timeout=timeout_s,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        _switch_to_wal(connection, time.monotonic() + timeout_s)
+        connection.executescript(PRAGMAS)
+
+    return engine
+
+
+def _switch_to_wal(connection: sqlite3.Connection, deadline: float) -> None:
+    # When processes race to do this, SQLite fails at once instead of waiting.
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_READONLY"):
+                return  # a copy that can only be read stays as it is
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
