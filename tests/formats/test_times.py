@@ -28,7 +28,9 @@ def test_spellings_of_one_time(timed):
         "2024-03-20 15:04:00 UTC",
         "2024-03-20T15:04",
         "2024/3/20 15:04",
+        "2024-03-20T11:34-03:30",
         "20240320T150400Z",
+        "20240320T1604+0100",
         "20240320150400",
         "20.03.2024 15:04",
         "20/03/24, 3:04 p.m.",
@@ -53,6 +55,21 @@ def test_spellings_of_one_time(timed):
 def test_twelve_o_clock(timed):
     path = timed("1 May 2024 12:10 AM", "1 May 2024 12:10 PM")
     assert times_in(path) == [utc(2024, 5, 1, 0, 10), utc(2024, 5, 1, 12, 10)]
+
+
+def test_two_digit_years_turn_at_69(timed):
+    path = timed("12/31/68", "12/31/69")
+    assert times_in(path) == [utc(2068, 12, 31), utc(1969, 12, 31)]
+
+
+def test_fractions_of_a_second_are_kept(timed):
+    path = timed("20.03.2024 15:04:05,25", "1710947045250", "1710947045.25")
+    assert times_in(path) == [utc(2024, 3, 20, 15, 4, 5, 250_000)] * 3
+
+
+def test_unix_time_that_a_spreadsheet_rounded_is_stopped(timed):
+    with pytest.raises(InvalidInputError, match=r"line 3: '1.71E\+12' .* rounded"):
+        times_in(timed("1710947040000", "1.71E+12"))
 
 
 def test_day_or_month_first_is_never_guessed(timed):
@@ -91,10 +108,12 @@ def test_small_numbers_are_serial_days_only_on_request(timed):
     with pytest.raises(InvalidInputError, match="--dates excel"):
         times_in(path)
     assert times_in(path, dates=Dates.EXCEL) == [utc(2024, 3, 20, 12)]
+    assert report_of(timed("1e99", "20240320"), dates=Dates.EXCEL).count("refused") == 2
 
 
 def test_faulty_times_are_refused(timed):
     faulty = ["2024-02-30", "10:30", "2024-03-20 15:04 CST", "soon", "0001-01-01", "9999-12-31"]
+    faulty += ["March 2024", "20.03.2024 24:30", "20.03.2024 15:04+25", "20241340", "-5"]
     report = report_of(timed(*faulty), timezone="Asia/Tokyo")
     assert (report.taken, report.count("refused")) == (0, len(faulty))
 

@@ -42,16 +42,26 @@ def converted(
     rows: pl.DataFrame, column: str, read: Callable[[str], object], kind: pl.DataType
 ) -> pl.Series:
     """Reads a column. `read` gives None for a faulty cell, and raises for an ambiguous one."""
+    if not rows[column].count():
+        return pl.repeat(None, rows.height, dtype=kind, eager=True)
     texts = rows[column].drop_nulls().unique(maintain_order=True)
     values = []
     for text in texts.to_list():
         try:
             values.append(read(text))
         except InvalidInputError as error:
-            line = rows.filter(pl.col(column) == text)["line"][0]
-            raise InvalidInputError(f"line {line}: {text[:60]!r} {error}") from None
+            raise _unclear(rows.filter(pl.col(column) == text), column, str(error)) from error
     meanings = pl.DataFrame([texts, pl.Series("meaning", values, kind)])
     return rows.select(column).join(meanings, column, "left", maintain_order="left")["meaning"]
+
+
+def stop_at_first(rows: pl.DataFrame, column: str, complaint: str) -> None:
+    if rows.height:
+        raise _unclear(rows, column, complaint)
+
+
+def _unclear(rows: pl.DataFrame, column: str, complaint: str) -> InvalidInputError:
+    return InvalidInputError(f"line {rows['line'][0]}: {rows[column][0][:60]!r} {complaint}")
 
 
 def require_decoded(rows: pl.DataFrame, *columns: str) -> None:

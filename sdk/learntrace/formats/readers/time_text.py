@@ -1,10 +1,19 @@
-"""Reads one time, as people and programs spell it."""
+"""Times that are not ISO 8601: finds their parts, and leaves reading them to `strptime`.
+
+dateutil cannot do this: it guesses the order of day and month, takes missing parts from today,
+and reverses the sign of JavaScript's GMT+0100.
+"""
 
 import re
 import unicodedata
-from datetime import UTC, datetime, timedelta, timezone
+from contextlib import suppress
+from datetime import date, datetime
+from functools import lru_cache, partial
+
+import polars as pl
 
 from learntrace.formats.options import Dates
+from learntrace.formats.readers.cells import MAX_VALUE_LENGTH, converted, stop_at_first
 from learntrace.types.errors import InvalidInputError
 
 # English, French, German, Spanish, Portuguese, Italian and Dutch, without accents.
@@ -31,97 +40,118 @@ _MONTH_OF = {
 }
 
 DAY_AND_MONTH = r"^(?:[^\d\s]+\s+)?([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?([0-9]{4}|[0-9]{2})\b"
-_DAY_AND_MONTH = re.compile(DAY_AND_MONTH)
-_YEAR_FIRST = re.compile(r"([0-9]{4})[./\-年] ?([0-9]{1,2})[./\-月] ?([0-9]{1,2})[.日]?")
-_CLOCK = re.compile(
-    r"t?(?<![0-9])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
-    r"(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]+))?)?"
-    r"(?:\s*(?P<half>[ap])\.?\s?m\b\.?)?"
-    r"(?:\s*(?P<utc>z|utc|gmt)\b)?(?:\s*(?P<sign>[+-])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-9]{2})?)?"
-    r"(?P<rest>.*)"
+_YEAR_FIRST = r"[0-9]{4}[./\-年] ?[0-9]{1,2}[./\-月] ?[0-9]{1,2}[.日]?"
+# The year may follow the clock, but not a zone such as CST, which has several meanings.
+_CLOCK = (
+    r"(?i)^(?<clock>[0-9]{1,2}:[0-9]{2}(?::[0-5][0-9](?:[.,][0-9]+)?)?)\s*"
+    r"(?:(?<half>[ap])\.?\s?m\.?\s*)?(?:(?<zone>z|utc|gmt)\s*)?"
+    r"(?:(?<hours>[+-][0-9]{1,2}):?(?<minutes>[0-9]{2})?\s*)?"
+    r"(?:uhr|h|\(.*\)|\[.*\]|(?<year>[0-9]{4}))?$"
 )
-_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?(e\+?[0-9]{1,2})?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EXCEL_EPOCH = datetime(1899, 12, 30)
+_NUMBER = r"^-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]{1,2})?$"
+_BASIC_ISO = r"^([0-9]{8}[Tt]|(19|20)([0-9]{6}|[0-9]{12})$)"
+_HALF_DAY = 12 * 3600 * 10**6
+_EXCEL_EPOCH = -25_569 * 86_400  # 30 December 1899
+_EXCEL_LAST_DAY = 2_958_465
 
 
-def read_time(text: str, dates: Dates | None) -> datetime | None:
-    """The time, with its zone if it names one, or None if it is no time."""
-    text = text.lower().strip()
-    if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text)
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    try:
-        if _NUMBER.fullmatch(text):
-            return _from_number(text, dates)
-        if re.match(r"[0-9]{8}t", text):
-            return datetime.fromisoformat(text.upper())
-        clock = _CLOCK.search(text)
-        if clock is None:
-            return _day(text, dates)
-        # What follows may be the year, but not a zone such as CST, which has several meanings.
-        rest = re.fullmatch(r"(?:uhr|h|\(.*\)|\[.*\])|([0-9]{4})?", clock["rest"].strip())
-        day = rest and _day(f"{text[: clock.start()]} {rest[1] or ''}".strip(" ,"), dates)
-        return _at(day, clock) if day else None
-    except InvalidInputError:
-        raise
-    except ValueError, OverflowError:
-        return None
-
-
-def _from_number(text: str, dates: Dates | None) -> datetime | None:
-    value = float(text.replace(",", "."))
-    if dates is Dates.EXCEL:
-        return _EXCEL_EPOCH + timedelta(seconds=round(value * 86_400))
-    if re.fullmatch(r"(19|20)([0-9]{6}|[0-9]{12})", text):
-        return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
-    if "e" in text and len(text) < 14:
-        raise InvalidInputError("is a time that a spreadsheet has rounded; export the file again")
-    for per_second in (1, 10**3, 10**6, 10**9):
-        if 1e8 <= value / per_second < 1e10:
-            return _EPOCH + timedelta(microseconds=round(value * (10**6 / per_second)))
-    if value <= 0:
-        return None
-    raise InvalidInputError(
-        "is neither a date nor Unix time; give --dates excel if it counts days as spreadsheets "
-        "do, or --column time= to go by the order of the rows"
+def read_times(rows: pl.DataFrame, dates: Dates | None) -> pl.DataFrame:
+    """The microseconds in `text`: as `utc` if it names a zone, and otherwise as `local`."""
+    text = pl.col("text")
+    foreign = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)
+    tidy = foreign.str.normalize("NFKC").fill_null(text).str.strip_chars()
+    rows = rows.select("line", pl.when(text.str.len_chars() <= MAX_VALUE_LENGTH).then(tidy))
+    numeric, basic = text.str.contains(_NUMBER), text.str.contains(_BASIC_ISO)
+    if dates is not Dates.EXCEL:
+        numeric &= ~basic
+    rows = rows.with_columns(
+        number=pl.when(numeric).then(text),
+        basic=pl.when(basic & ~numeric).then(text),
+        text=pl.when(~basic & ~numeric).then(text),
     )
+    extended = converted(rows, "basic", _extended_iso, pl.String())
+    times = _from_words(rows.select("line", text.fill_null(extended)), dates)
+    value = rows["number"].str.replace(",", ".").cast(pl.Float64)
+    if dates is Dates.EXCEL:
+        seconds = (value * 86_400).round().cast(pl.Int64, strict=False) + _EXCEL_EPOCH
+        local = pl.when(value.abs() <= _EXCEL_LAST_DAY).then(seconds * 10**6)
+        return times.with_columns(pl.col("local").fill_null(local))
+    return times.with_columns(pl.col("utc").fill_null(_from_unix(rows.with_columns(value=value))))
 
 
-def _day(text: str, dates: Dates | None) -> datetime | None:
-    if year_first := _YEAR_FIRST.fullmatch(text):
-        return datetime(int(year_first[1]), int(year_first[2]), int(year_first[3]))
-    if numeric := _DAY_AND_MONTH.fullmatch(text):
-        day, month = int(numeric[1]), int(numeric[2])
-        if dates is Dates.MONTH_FIRST:
-            day, month = month, day
-        elif dates is not Dates.DAY_FIRST and day != month and max(day, month) <= 12:
+def _extended_iso(text: str) -> str | None:
+    with suppress(ValueError):
+        clock = text[8:].upper().removeprefix("T") or "00"
+        return datetime.fromisoformat(f"{text[:8]}T{clock}").isoformat()
+    return None
+
+
+def _from_unix(rows: pl.DataFrame) -> pl.Series:
+    number, value = pl.col("number"), pl.col("value")
+    stop_at_first(
+        rows.filter(number.str.contains("[eE]"), number.str.len_chars() < 14),
+        "number",
+        "is a time that a spreadsheet has rounded; export the file again",
+    )
+    utc = pl.coalesce(
+        pl.when(value.is_between(1e8 * unit, 1e10 * unit, "left")).then(value * (10**6 / unit))
+        for unit in (1, 10**3, 10**6, 10**9)
+    )
+    rows = rows.with_columns(utc=utc.round().cast(pl.Int64))
+    stop_at_first(
+        rows.filter(value > 0, pl.col("utc").is_null()),
+        "number",
+        "is neither a date nor Unix time; give --dates excel if it counts days as spreadsheets "
+        "do, or --column time= to go by the order of the rows",
+    )
+    return rows["utc"]
+
+
+def _from_words(rows: pl.DataFrame, dates: Dates | None) -> pl.DataFrame:
+    """Few days are distinct, so each is read once, apart from the clock that follows it."""
+    tail = rows["text"].str.extract(r"[0-9]+:[0-9]{2}.*", 0)
+    clock, half, zone, hours, minutes, year = tail.str.extract_groups(_CLOCK).struct.unnest()
+    day = rows["text"].str.strip_suffix(tail.fill_null("")).str.strip_chars_end(" ,")
+    day = pl.concat_str(day, year, separator=" ", ignore_nulls=True)
+    rows = rows.with_columns(day=pl.when(tail.is_null() | clock.is_not_null()).then(day))
+    midnight = converted(rows, "day", partial(_day, dates=dates), pl.Date()).dt.epoch("us")
+    time = _microseconds(clock.str.replace(",", ".", literal=True))
+    afternoon = half.is_in(["p", "P"]).cast(pl.Int64) * _HALF_DAY
+    written = midnight + (time % _HALF_DAY + afternoon).fill_null(time)
+    offset = _microseconds(hours.str.slice(1) + ":" + minutes.fill_null("00"))
+    utc = pl.when(hours.str.starts_with("-")).then(written + offset).otherwise(written - offset)
+    zoned = zone.is_not_null() | hours.is_not_null()
+    return pl.select(utc=pl.when(zoned).then(utc), local=pl.when(~zoned).then(written))
+
+
+def _microseconds(clock: pl.Series) -> pl.Series:
+    """Zero where there is no clock, and null for a faulty one."""
+    whole = pl.when(clock.str.len_bytes() > len("00:00")).then(clock).otherwise(clock + ":00")
+    time = whole.str.to_time("%H:%M:%S%.f", strict=False, cache=False).cast(pl.Int64) // 1000
+    return pl.select(pl.when(clock.is_null()).then(0).otherwise(time)).to_series()
+
+
+@lru_cache(maxsize=10_000)
+def _day(text: str, dates: Dates | None) -> date | None:
+    letters = unicodedata.normalize("NFKD", text.lower().strip(" ,"))
+    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    text = re.sub(r"(?<![a-z]) *t$", "", text)  # ISO's T
+    numbers = re.findall("[0-9]+", text)
+    if re.fullmatch(_YEAR_FIRST, text):
+        order = "%Y %m %d"
+    elif re.fullmatch(DAY_AND_MONTH, text):
+        order = "%m %d %Y" if dates is Dates.MONTH_FIRST else "%d %m %Y"
+        low, high = sorted(map(int, numbers[:2]))
+        if dates not in (Dates.DAY_FIRST, Dates.MONTH_FIRST) and low < high <= 12:
             raise InvalidInputError(
                 "could be day-first or month-first; give --dates day-first or --dates month-first"
             )
-        return datetime(_year(numeric[3]), month, day)
-    # The last such word, since "mar" is also a Tuesday.
-    months = [_MONTH_OF[word] for word in re.findall("[a-z]+", text) if word in _MONTH_OF]
-    numbers = re.findall("[0-9]+", text)
-    if not months or len(numbers) != 2:
+    elif months := [_MONTH_OF[word] for word in re.findall("[a-z]+", text) if word in _MONTH_OF]:
+        numbers.append(str(months[-1]))  # the last such word, since "mar" is also a Tuesday
+        order = "%Y %d %m" if len(numbers[0]) == 4 else "%d %Y %m"
+    else:
         return None
-    day_text, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return datetime(_year(year), months[-1], int(day_text))
-
-
-def _year(text: str) -> int:
-    year = int(text)
-    return year if len(text) != 2 else year + (2000 if year < 69 else 1900)
-
-
-def _at(day: datetime, clock: re.Match[str]) -> datetime:
-    hour = int(clock["hour"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    zone = UTC if clock["utc"] else None
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = timezone(offset if clock["sign"] == "+" else -offset)
-    microsecond = int((clock["fraction"] or "")[:6].ljust(6, "0"))
-    minute, second = int(clock["minute"]), int(clock["second"] or 0)
-    return datetime(day.year, day.month, day.day, hour, minute, second, microsecond, zone)
+    for pattern in (order, order.replace("Y", "y")):
+        with suppress(ValueError):
+            return date.strptime(" ".join(numbers), pattern)
+    return None

@@ -1,32 +1,28 @@
 """Reads a table's column of times."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import cache, cached_property
 from zoneinfo import available_timezones
 
 import polars as pl
 
 from learntrace.formats.options import Dates, ReadOptions
-from learntrace.formats.readers.cells import MAX_VALUE_LENGTH, converted, missing
-from learntrace.formats.readers.table import Table
-from learntrace.formats.readers.time_text import DAY_AND_MONTH, read_time
+from learntrace.formats.readers.cells import missing
+from learntrace.formats.readers.table import Columns, Table
+from learntrace.formats.readers.time_text import DAY_AND_MONTH, read_times
 from learntrace.formats.report import FileReport
 from learntrace.types.errors import InvalidInputError
 
-_EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
-_PLAIN_CLOCK = (
-    r"^([^:]+[./ -][^:]+[./ -][0-9]+),? +([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?"
-    r"(?: ?([AaPp])[Mm])?$"
-)
+_TIME_FIELDS = ("time", "date", "started")
 _known_zones = cache(available_timezones)
 
 
 class TimeReader:
-    """`places` are the columns whose dates share one spelling."""
+    """All the dates of one table share an order of day and month."""
 
-    def __init__(self, table: Table, places: list[int], options: ReadOptions, report: FileReport):
-        self._table, self._places, self._options, self._report = table, places, options, report
+    def __init__(self, table: Table, columns: Columns, options: ReadOptions, report: FileReport):
+        self._table, self._options, self._report = table, options, report
+        self._columns = {field: columns[field] for field in _TIME_FIELDS if field in columns}
         self._dates = options.dates
 
     def read(self, rows: pl.DataFrame, column: str, zones: pl.Series | None = None) -> pl.DataFrame:
@@ -54,41 +50,15 @@ class TimeReader:
             return times
         if self._dates is None and times["text"].str.contains(DAY_AND_MONTH).any():
             self._dates = self._shown_order
-        # Few dates are distinct, so a plain clock is read apart from its date, and all at once.
-        day, hour, minute, second, half = (
-            times["text"].str.extract_groups(_PLAIN_CLOCK).struct.unnest()
-        )
-        times = times.with_columns(text=day.fill_null(times["text"]))
-        hours = (
-            pl.when(half.is_null())
-            .then(hour.cast(pl.Int64))
-            .otherwise(hour.cast(pl.Int64) % 12 + 12 * half.is_in(["p", "P"]).cast(pl.Int64))
-        )
-        seconds = (hours * 60 + minute.cast(pl.Int64)) * 60 + second.cast(pl.Int64).fill_null(0)
-        packed = converted(times, "text", self._packed, pl.Int64())
-        return times.with_columns(
-            utc=pl.when(packed % 2 == 1).then(packed // 2).otherwise("utc"),
-            local=pl.when(packed % 2 == 0)
-            .then(packed // 2 + seconds.fill_null(0) * 10**6)
-            .otherwise("local"),
-        )
-
-    def _packed(self, text: str) -> int | None:
-        """Twice the microseconds, plus one if the text has a zone."""
-        time = read_time(text, self._dates) if len(text) <= MAX_VALUE_LENGTH else None
-        if time is None:
-            return None
-        return (time - _EPOCH.replace(tzinfo=time.tzinfo and UTC)) // _MICROSECOND * 2 + bool(
-            time.tzinfo
-        )
+        read = read_times(times, self._dates)
+        return times.with_columns(pl.col(column.name).fill_null(column) for column in read)
 
     @cached_property
     def _shown_order(self) -> Dates | None:
         """The order of day and month, if some date in the file can be read in only one way."""
         proof: dict[Dates, str] = {}
-        columns = {f"time{place}": place for place in self._places}
-        for rows in self._table.chunks(columns):
-            for column in columns:
+        for rows in self._table.chunks(self._columns):
+            for column in self._columns:
                 parts = rows[column].str.extract_groups(DAY_AND_MONTH).struct.unnest()
                 first, second = (parts.to_series(index).cast(pl.Int8) for index in (0, 1))
                 for order, day, month in (

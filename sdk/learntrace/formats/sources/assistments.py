@@ -37,7 +37,7 @@ def recognises(header: Sequence[str]) -> bool:
 def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.DataFrame]:
     columns = FIELDS.require(table.header, options.columns, *_NEEDED)
     report.note("an ASSISTments export")
-    times = TimeReader(table, [columns["time"]] if "time" in columns else [], options, report)
+    times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns):
         # Its ids are numbers, which pandas saves as 13.0 in a column that has gaps.
         rows = FIELDS.completed(rows).with_columns(

@@ -52,7 +52,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     skills = {f"kc{place}": place for place in places}
     levels = _labelled(table.header, "Level")
     report.note(f"a DataShop export, with the KC model {model!r}" if model else "a DataShop export")
-    times = TimeReader(table, [columns["time"]] if "time" in columns else [], options, report)
+    times = TimeReader(table, columns, options, report)
     # Spelt as in the student-step export, so that both exports name a step alike.
     level_names = [f"{label} " + pl.col(f"level{place}") for place, label in levels.items()]
     path = [pl.col("hierarchy"), _joined(level_names, ", "), pl.col("problem"), pl.col("step")]

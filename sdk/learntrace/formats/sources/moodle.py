@@ -48,7 +48,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         raise InvalidInputError("a Moodle grades report does not name its quiz; give --quiz ID")
     columns = _columns(table.header, options)
     report.note("a Moodle grades report; each slot counts as one question, even a random one")
-    times = TimeReader(table, [columns["started"], columns["time"]], options, report)
+    times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns | {f"slot{place}": place for place in slots}):
         rows = FIELDS.completed(rows).with_columns(
             *times.read(rows, "time"),

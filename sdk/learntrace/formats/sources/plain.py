@@ -55,9 +55,7 @@ def rank(header: Sequence[str], options: ReadOptions) -> int:
 
 def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.DataFrame]:
     columns = _columns(table, options, report)
-    times = TimeReader(
-        table, [columns[f] for f in ("time", "date") if f in columns], options, report
-    )
+    times = TimeReader(table, columns, options, report)
     number = partial(cells.number, mark=options.decimal_mark, semicolons=table.semicolons)
     for rows in table.chunks(columns):
         rows = FIELDS.completed(rows)
