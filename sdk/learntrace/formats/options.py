@@ -50,7 +50,7 @@ class ReadOptions:
             raise InvalidInputError("--skill-separator should not be empty")
         try:
             codecs.lookup(self.encoding)
-        except LookupError:
+        except LookupError as error:
             raise InvalidInputError(
                 f"--encoding {self.encoding!r} is unknown; give a name such as cp1252 or utf-16"
-            ) from None
+            ) from error

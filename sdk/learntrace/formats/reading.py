@@ -18,7 +18,7 @@ from learntrace.formats.sources.logs import Corrections, open_log
 from learntrace.formats.staging import Staging
 from learntrace.types.errors import InvalidInputError
 
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+type Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 _EXPORTS = (assistments, datashop, moodle)
 _SURE = 3
@@ -30,7 +30,7 @@ def naming(path: str | PathLike[str]) -> Iterator[None]:
     try:
         yield
     except InvalidInputError as error:
-        raise InvalidInputError(f"{path}: {error}") from None
+        raise InvalidInputError(f"{path}: {error}") from error
 
 
 class Reading:

@@ -49,4 +49,4 @@ class Staging:
         except OSError as error:
             raise UnavailableError(
                 f"cannot sort the rows in the temporary folder ({error}); set TMPDIR to a roomy one"
-            ) from None
+            ) from error

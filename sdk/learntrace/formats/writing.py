@@ -50,4 +50,4 @@ def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | PathLik
                     file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
                 )
     except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from None
+        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from error

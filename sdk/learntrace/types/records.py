@@ -46,9 +46,9 @@ def checked_as(kind: Any, value: object, name: str = "") -> Any:
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{name}: {error}" if name else str(error)) from None
-    except UnicodeError:
-        raise InvalidInputError("some text is not valid Unicode") from None
+        raise InvalidInputError(f"{name}: {error}" if name else str(error)) from error
+    except UnicodeError as error:
+        raise InvalidInputError("some text is not valid Unicode") from error
 
 
 def clamped(share: float) -> float:
@@ -62,8 +62,8 @@ def moment(text: str) -> datetime:
     """An ISO 8601 time, which is in UTC unless it says otherwise."""
     try:
         time = datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise InvalidInputError("the time is missing or is not ISO 8601") from None
+    except ValueError as error:
+        raise InvalidInputError("the time is missing or is not ISO 8601") from error
     time = time if time.tzinfo else time.replace(tzinfo=UTC)
     if not fields.EARLIEST <= time < fields.LATEST:
         raise InvalidInputError(BAD_YEAR)

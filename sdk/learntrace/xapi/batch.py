@@ -14,7 +14,7 @@ from learntrace.xapi.statements import StatementReader, unwrapped
 
 CONFLICT = "a statement with other content already has this id"
 
-Statements = Mapping[str, Any] | Iterable[Mapping[str, Any]]
+type Statements = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Batch:
                     given.add(statement_id)
                 self._add(statement_id or str(uuid4()), meaning, tenant)
             except InvalidInputError as error:
-                raise InvalidInputError(f"statements[{place}]: {error}") from None
+                raise InvalidInputError(f"statements[{place}]: {error}") from error
 
     def receipts(self, conflicts: Collection[ResponseEvent]) -> list[StatementReceipt]:
         refused = set(map(id, conflicts))

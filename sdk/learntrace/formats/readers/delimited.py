@@ -97,7 +97,7 @@ class _Layout:
                     raise InvalidInputError(
                         f"line {line}: a cell is over {csv.field_size_limit():,} characters; "
                         'look for a quote (") that is not closed'
-                    ) from None
+                    ) from error
                 row, ragged = [], True
             following = first + reader.line_num
             if following > line + 1 and (ragged or len(row) < width):

@@ -45,12 +45,12 @@ class File:
                 raise InvalidInputError("it is a folder or a pipe; name the files themselves")
             with gzip.open(self.path) if self.gzipped else self.path.open("rb") as stream:
                 yield cast(IO[bytes], stream)
-        except gzip.BadGzipFile, EOFError, zlib.error:
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InvalidInputError(
                 "the gzip data is cut short or damaged; copy it again"
-            ) from None
+            ) from error
         except OSError as error:
-            raise InvalidInputError(f"cannot read it: {error.strerror or error}") from None
+            raise InvalidInputError(f"cannot read it: {error.strerror or error}") from error
 
     def starts_with(self, *signatures: bytes) -> bool:
         with self.binary() as stream:
@@ -62,8 +62,8 @@ class File:
         with self.binary() as stream:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, errors="replace", newline="")
-            except UnicodeError:
-                raise InvalidInputError(WRONG_ENCODING) from None
+            except UnicodeError as error:
+                raise InvalidInputError(WRONG_ENCODING) from error
 
     def lines(self, limit: int = MAX_LINE_CHARS) -> Iterator[str]:
         with self.text() as stream:
@@ -106,7 +106,7 @@ class File:
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInputError(
                 f"it is neither one JSON value nor JSON Lines: {error}"
-            ) from None
+            ) from error
 
 
 def _has_json_lines(head: list[str]) -> bool:

@@ -61,7 +61,7 @@ def _scanned(file: File) -> Iterator[pl.LazyFrame]:
         try:
             yield pl.scan_parquet(stream)
         except pl.exceptions.PolarsError as error:
-            raise InvalidInputError(f"the Parquet data cannot be read: {error}") from None
+            raise InvalidInputError(f"the Parquet data cannot be read: {error}") from error
 
 
 def _parquet(file: File) -> Table:
@@ -106,10 +106,10 @@ def _sheets(file: File) -> dict[str, pl.DataFrame]:
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
         }
-    except fastexcel.FastExcelError, BadZipFile:
+    except (fastexcel.FastExcelError, BadZipFile) as error:
         raise InvalidInputError(
             "it is a zip archive, or a damaged or locked workbook; unpack it, or save it again"
-        ) from None
+        ) from error
 
 
 def _workbook(file: File, rank: Rank, wanted: str | None) -> Table:

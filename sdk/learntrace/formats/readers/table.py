@@ -12,10 +12,10 @@ from learntrace.types.errors import InvalidInputError
 CHUNK_ROWS = 25_000
 HEADER_SEARCH_ROWS = 50
 
-Columns = Mapping[str, int]
+type Columns = Mapping[str, int]
 """Fields, and the place of each in the header."""
 
-Rank = Callable[[Sequence[str]], int]
+type Rank = Callable[[Sequence[str]], int]
 """How much a row looks like the header that is wanted. 0 is not at all."""
 
 

@@ -21,7 +21,7 @@ NO_TARGET = "a new mark for an answer that is not there"
 
 _SCHEMA = {"line": pl.Int64(), **{name: RESPONSE.get(name, pl.String()) for name in Answer._fields}}
 
-Adapter = Callable[[dict[str, Any]], Answer | Rescore | Void | Skip]
+type Adapter = Callable[[dict[str, Any]], Answer | Rescore | Void | Skip]
 
 
 @dataclass
