@@ -1,9 +1,10 @@
-"""Readers for the files and statements that LMSs produce. Polars loads on first use."""
+"""Files in and out. All but `ReadOptions` needs the `files` extra, and loads on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from learntrace.formats.options import ReadOptions
+from learntrace.types.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from learntrace.formats.history import read_history
@@ -18,4 +19,9 @@ _MODULE_OF = {"read_history": "history", "read_questions": "questions", "write_c
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    try:
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    except ModuleNotFoundError as error:
+        raise ConfigurationError(
+            f"{name} needs {error.name}, from the files extra: pip install 'learntrace[files]'"
+        ) from error

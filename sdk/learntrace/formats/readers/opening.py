@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+import fastexcel
 import msgspec
 import polars as pl
 
@@ -92,8 +93,6 @@ def _as_text(value: pl.Expr, kind: pl.DataType) -> pl.Expr:
 
 
 def _sheets(file: File) -> dict[str, pl.DataFrame]:
-    import fastexcel
-
     limit = MAX_WORKBOOK_MB << 20
     with file.binary() as stream:
         content = stream.read(limit + 1)
