@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import SKILL_RULES, Rule, refuse, sifted, skip
+from learntrace.formats.rows import SKILL_RULES, Rule, apply_rules, refuse, skip
 from learntrace.types.ids import digest
 
 CLASH = (
@@ -54,7 +54,7 @@ def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:
         repeat=~pl.struct(_ANSWER).is_first_distinct(),
         clash=differs("question_id") | (differs("score") & ~pl.col("regradable")),
     )
-    rows = _sifted(
+    rows = _apply_rules_by_file(
         rows,
         reports,
         refuse(CLASH, pl.col("clash")),
@@ -71,9 +71,11 @@ def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:
             pl.col("skills").explode().drop_nulls().unique().sort(),
         )
     )
-    return _sifted(answers, reports, *SKILL_RULES).filter(~pl.col("dropped"))
+    return _apply_rules_by_file(answers, reports, *SKILL_RULES).filter(~pl.col("dropped"))
 
 
-def _sifted(rows: pl.DataFrame, reports: Sequence[FileReport], *rules: Rule) -> pl.DataFrame:
+def _apply_rules_by_file(
+    rows: pl.DataFrame, reports: Sequence[FileReport], *rules: Rule
+) -> pl.DataFrame:
     parts = rows.partition_by("file")
-    return pl.concat(sifted(part, reports[part["file"][0]], *rules) for part in parts)
+    return pl.concat(apply_rules(part, reports[part["file"][0]], *rules) for part in parts)

@@ -11,10 +11,10 @@ from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
 from learntrace.formats.readers.files import File
 from learntrace.formats.readers.opening import open_table
-from learntrace.formats.readers.table import Table, Vocabulary, simplified
-from learntrace.formats.reading import naming
+from learntrace.formats.readers.table import Table, Vocabulary, completed, simplified
+from learntrace.formats.reading import errors_naming
 from learntrace.formats.report import FileReport, Report
-from learntrace.formats.rows import RAGGED, SKILL_RULES, refuse, sifted, text_rules
+from learntrace.formats.rows import RAGGED, SKILL_RULES, apply_rules, refuse, text_rules
 from learntrace.formats.sources.plain import QUESTION_NAMES, SKILL_NAMES
 from learntrace.formats.writing import as_json
 from learntrace.types import fields
@@ -70,7 +70,7 @@ def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl
     file_report = FileReport(report, str(path))
     # `--column` may be meant for a file of answers, so it counts only where it fits.
     chosen = {field: name for field, name in options.columns.items() if field in FIELDS.names}
-    with naming(path):
+    with errors_naming(path):
         table = _open(Path(path), FIELDS, chosen, options, file_report)
         chosen = {f: name for f, name in chosen.items() if f in FIELDS.find(table.header, chosen)}
         columns = FIELDS.require(table.header, chosen, "question")
@@ -80,7 +80,7 @@ def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl
         chunks = list(table.chunks(columns | lettered))
         if not chunks:
             raise InvalidInputError("it has no questions")
-        rows = FIELDS.completed(pl.concat(chunks))
+        rows = completed(pl.concat(chunks), FIELDS.names)
         cells.require_decoded(rows, *columns, *lettered)
         if lettered:
             rows = _with_eedi_texts(rows, _misconceptions(Path(path), options, file_report))
@@ -99,9 +99,9 @@ def _open(
 def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.DataFrame:
     rows = rows.with_columns(
         skills=cells.skills_of(rows, "skills", options.skill_separator),
-        flag=cells.converted(rows, "retired", cells.truth, pl.Float64()),
+        flag=cells.read_column(rows, "retired", cells.score, pl.Float64()),
     )
-    rows = sifted(
+    rows = apply_rules(
         rows,
         report,
         RAGGED,
@@ -120,7 +120,9 @@ def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.
         pl.col(_TEXTS).drop_nulls().last(),
     )
     return (
-        sifted(questions, report, *SKILL_RULES).filter(~pl.col("dropped")).drop("line", "dropped")
+        apply_rules(questions, report, *SKILL_RULES)
+        .filter(~pl.col("dropped"))
+        .drop("line", "dropped")
     )
 
 
@@ -136,7 +138,7 @@ def _lettered(header: Sequence[str]) -> dict[str, int]:
 def _misconceptions(questions: Path, options: ReadOptions, report: FileReport) -> dict[str, str]:
     """Eedi names its misconceptions in a second file, beside the questions."""
     for path in sorted(questions.parent.glob("*misconception_mapping.csv")):
-        with naming(path.name):
+        with errors_naming(path.name):
             table = _open(path, _EEDI_MAPPING, {}, options, report)
             chunks = table.chunks(_EEDI_MAPPING.require(table.header, {}, "id", "name"))
             return {key: name for rows in chunks for key, name in rows.select("id", "name").rows()}

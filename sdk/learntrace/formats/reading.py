@@ -21,11 +21,11 @@ from learntrace.types.errors import InvalidInputError
 type Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 _EXPORTS = (assistments, datashop, moodle)
-_SURE = 3
+_FULL_RANK = 3  # as much as a plain table with a student, a question and a mark
 
 
 @contextmanager
-def naming(path: str | PathLike[str]) -> Iterator[None]:
+def errors_naming(path: str | PathLike[str]) -> Iterator[None]:
     """Puts the file's name before any complaint about it."""
     try:
         yield
@@ -47,7 +47,7 @@ class Reading:
     def read(self, paths: Paths, progress: Callable[[int], None] = lambda rows: None) -> None:
         for path in [paths] if isinstance(paths, str | PathLike) else paths:
             report = FileReport(self.report, str(path))
-            with naming(path):
+            with errors_naming(path):
                 for chunk in self._chunks(File(Path(path), self.options.encoding), report):
                     rows = checked(chunk, report).with_columns(
                         file=len(self.files), row=pl.int_range(pl.len()) + self.rows_read
@@ -71,11 +71,11 @@ class Reading:
         if is_json(file) and (log := open_log(file, self.options, report, self.corrections)):
             return log
         table = open_table(file, self._rank, self.options, report)
-        adapter = next((export for export in _EXPORTS if export.recognises(table.header)), plain)
-        chunks: Iterator[pl.DataFrame] = adapter.read(table, self.options, report)
+        source = next((export for export in _EXPORTS if export.recognises(table.header)), plain)
+        chunks: Iterator[pl.DataFrame] = source.read(table, self.options, report)
         return chunks
 
     def _rank(self, header: Sequence[str]) -> int:
         if any(export.recognises(header) for export in _EXPORTS):
-            return _SURE if sum(map(bool, header)) > 3 else 0
+            return _FULL_RANK if sum(map(bool, header)) > 3 else 0
         return plain.rank(header, self.options)

@@ -1,10 +1,12 @@
-"""The one shape that every adapter gives its answers, and the checks that all of them pass."""
+"""The one shape that every source gives its answers, and the checks that all of them pass."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
 
-from learntrace.formats.readers.cells import missing, require_decoded
+from learntrace.formats.readers.cells import missing, read_column, require_decoded, seconds
+from learntrace.formats.readers.table import completed
 from learntrace.formats.report import FileReport, Outcome
 from learntrace.process import clock
 from learntrace.types import fields
@@ -69,6 +71,10 @@ SKILL_RULES = (
     refuse(f"over {fields.MAX_SKILLS} skills", pl.col("skills").list.len() > fields.MAX_SKILLS),
     refuse("a skill holds a NUL", pl.col("skills").list.join("").str.contains("\0")),
 )
+EFFORT_RULES = (
+    amend("taken without its duration, which cannot be read", pl.col("duration_lost")),
+    amend("taken without its hints, which cannot be read", pl.col("hints_lost")),
+)
 
 
 def text_rules(column: str, name: str, limit: int) -> list[Rule]:
@@ -78,7 +84,22 @@ def text_rules(column: str, name: str, limit: int) -> list[Rule]:
     ]
 
 
-def sifted(rows: pl.DataFrame, report: FileReport, *rules: Rule) -> pl.DataFrame:
+def with_effort(rows: pl.DataFrame, number: Callable[[str], float | None]) -> pl.DataFrame:
+    """Reads whichever of the cells `duration_s`, `duration_ms` and `hints` the rows have."""
+    rows = completed(rows, ["duration_s", "duration_ms", "hints"])
+    duration = read_column(rows, "duration_s", lambda text: seconds(text, number), pl.Float64())
+    duration = duration.fill_null(read_column(rows, "duration_ms", number, pl.Float64()) / 1000)
+    count = read_column(rows, "hints", number, pl.Float64())
+    hints = pl.when(count % 1 == 0).then(count.clip(-1, 1e9))
+    return rows.with_columns(
+        duration_s=duration,
+        hints=hints,
+        duration_lost=~(missing("duration_s") & missing("duration_ms")) & duration.is_null(),
+        hints_lost=~missing("hints") & hints.is_null(),
+    )
+
+
+def apply_rules(rows: pl.DataFrame, report: FileReport, *rules: Rule) -> pl.DataFrame:
     """Reports each row under the first rule that drops it, and sets `dropped`."""
     dropped = rows.get_column("dropped", default=pl.repeat(False, rows.height, eager=True))
     verdicts = rows.select(rule.applies.alias(str(index)) for index, rule in enumerate(rules))
@@ -91,7 +112,7 @@ def sifted(rows: pl.DataFrame, report: FileReport, *rules: Rule) -> pl.DataFrame
 
 
 def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
-    """An adapter's rows in the common shape, held to the limits in `learntrace.fields`."""
+    """A source's rows in the common shape, held to the limits in `fields`."""
     rows = rows.select(
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
         for name, kind in _ROW.items()
@@ -100,7 +121,7 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
     usable_duration = pl.col("duration_s").is_between(0, fields.MAX_DURATION_S)
     usable_hints = pl.col("hints").is_between(0, fields.MAX_HINTS)
     in_time = pl.col("occurred_at").is_between(fields.EARLIEST, fields.LATEST, closed="left")
-    rows = sifted(
+    rows = apply_rules(
         rows,
         report,
         refuse("no student", pl.col("student_id").is_null()),

@@ -34,11 +34,7 @@ def missing(column: str) -> pl.Expr:
     return pl.col(column).str.to_lowercase().is_in(_MISSING).fill_null(True)
 
 
-def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING
-
-
-def converted(
+def read_column(
     rows: pl.DataFrame, column: str, read: Callable[[str], object], kind: pl.DataType
 ) -> pl.Series:
     """Reads a column. `read` gives None for a faulty cell, and raises for an ambiguous one."""
@@ -70,7 +66,7 @@ def require_decoded(rows: pl.DataFrame, *columns: str) -> None:
         raise InvalidInputError(f"line {garbled['line'][0]}: {WRONG_ENCODING}")
 
 
-def truth(text: str) -> float | None:
+def score(text: str) -> float | None:
     """1 or 0 for a word such as yes or incorrect; otherwise the number, such as 0,5 or 50%."""
     if (word := _TRUTH.get(text.lower())) is not None:
         return word
@@ -107,15 +103,16 @@ def number(text: str, mark: DecimalMark | None, semicolons: bool) -> float | Non
     return decimal(text)
 
 
-def whole(text: str) -> float | None:
+def count(text: str) -> float | None:
     """A count, so that any mark before three digits sets off thousands."""
     return number(text, DecimalMark.POINT if "," in text else DecimalMark.COMMA, semicolons=False)
 
 
-def clock_seconds(text: str) -> float | None:
-    """The seconds in 0:01:30."""
-    clock = _CLOCK.fullmatch(text)
-    return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) if clock else None
+def seconds(text: str, number: Callable[[str], float | None]) -> float | None:
+    """The seconds in 0:01:30, 90 or 90 s."""
+    if clock := _CLOCK.fullmatch(text):
+        return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+    return number(re.sub(r"\s?(s|secs?|seconds?)$", "", text))
 
 
 def skills(text: str, separator: str) -> list[str]:
@@ -124,11 +121,11 @@ def skills(text: str, separator: str) -> list[str]:
     if text.startswith("["):
         with suppress(msgspec.DecodeError, RecursionError):
             names = [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
-    elif is_missing(text):
+    elif text.lower() in _MISSING:
         return []
     return sorted({shortened(name.strip(), fields.MAX_ID_LENGTH) for name in names} - {""})
 
 
 def skills_of(rows: pl.DataFrame, column: str, separator: str) -> pl.Series:
     require_decoded(rows, column)
-    return converted(rows, column, lambda text: skills(text, separator), pl.List(pl.String))
+    return read_column(rows, column, lambda text: skills(text, separator), pl.List(pl.String))

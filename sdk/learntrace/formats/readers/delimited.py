@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched, islice
 from typing import Any
 
 import polars as pl
@@ -16,7 +16,7 @@ from learntrace.formats.readers.table import (
     Columns,
     Rank,
     Table,
-    likeness,
+    header_score,
     tidied,
 )
 from learntrace.formats.writing import unmarked
@@ -33,7 +33,7 @@ def open_delimited(file: File, rank: Rank) -> Table:
     ]
     if not layouts:
         raise InvalidInputError("it is empty")
-    best = max(layouts, key=lambda layout: likeness(layout.header, rank))
+    best = max(layouts, key=lambda layout: header_score(layout.header, rank))
     if "\0" in head[0] or (not rank(best.header) and "\ufffd" in "".join(head)):
         raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
     verbatim = Table(best.header, replace(best, quoted=False).chunks)
@@ -61,9 +61,8 @@ class _Layout:
     quoted: bool = True
 
     def chunks(self, columns: Columns) -> Iterator[pl.DataFrame]:
-        rows = self._rows()
-        while chunk := list(islice(rows, CHUNK_ROWS)):
-            places = {"line": -2, "ragged": -1, **columns}
+        places = {"line": -2, "ragged": -1, **columns}
+        for chunk in batched(self._rows(), CHUNK_ROWS, strict=False):
             frame = pl.DataFrame(
                 {field: [row[place] for row in chunk] for field, place in places.items()},
                 schema={"line": pl.Int64, "ragged": pl.Boolean} | dict.fromkeys(columns, pl.String),

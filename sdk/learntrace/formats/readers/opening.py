@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import batched
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -22,7 +22,7 @@ from learntrace.formats.readers.table import (
     Columns,
     Rank,
     Table,
-    likeness,
+    header_score,
     listed,
     tidied,
 )
@@ -67,8 +67,8 @@ def _scanned(file: File) -> Iterator[pl.LazyFrame]:
 
 def _parquet(file: File) -> Table:
     with _scanned(file) as scan:
-        types = scan.collect_schema().dtypes()
-        header = scan.collect_schema().names()
+        schema = scan.collect_schema()
+    types = schema.dtypes()
 
     def chunks(columns: Columns) -> Iterator[pl.DataFrame]:
         cells = {field: _as_text(pl.nth(place), types[place]) for field, place in columns.items()}
@@ -79,7 +79,7 @@ def _parquet(file: File) -> Table:
                 line = pl.int_range(pl.len()) + first + 1
                 yield from rows.with_columns(line=line, ragged=False).iter_slices(CHUNK_ROWS)
 
-    return Table(header, chunks)
+    return Table(schema.names(), chunks)
 
 
 def _as_text(value: pl.Expr, kind: pl.DataType) -> pl.Expr:
@@ -123,7 +123,7 @@ def _workbook(file: File, rank: Rank, wanted: str | None) -> Table:
     ]
     if not candidates:
         raise InvalidInputError("it is empty")
-    name, header_line, header = max(candidates, key=lambda row: likeness(row[2], rank))
+    name, header_line, header = max(candidates, key=lambda row: header_score(row[2], rank))
     rivals = sorted({sheet for sheet, _, row in candidates if rank(row) == rank(header) > 0})
     if len(rivals) > 1:
         raise InvalidInputError(f"choose one of its sheets with --sheet: {listed(rivals)}")
@@ -156,7 +156,7 @@ def _json(file: File, report: FileReport) -> Table:
 
     def chunks(columns: Columns) -> Iterator[pl.DataFrame]:
         records = (pair for pair in file.records() if isinstance(pair[1], dict))
-        while chunk := list(islice(records, CHUNK_ROWS)):
+        for chunk in batched(records, CHUNK_ROWS, strict=False):
             cells = {
                 field: [_json_as_text(record.get(header[place])) for _, record in chunk]
                 for field, place in columns.items()

@@ -55,11 +55,6 @@ class Vocabulary:
                 found[field] = cells.index(name)
         return found
 
-    def completed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows, with nulls for the fields that the table lacks."""
-        absent = [field for field in self.names if field not in rows.columns]
-        return rows.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
-
     def require(
         self, header: Sequence[str], chosen: Mapping[str, str], *needed: str
     ) -> dict[str, int]:
@@ -86,12 +81,18 @@ class Vocabulary:
         return found
 
 
+def completed(rows: pl.DataFrame, fields: Iterable[str]) -> pl.DataFrame:
+    """The rows, with nulls for the fields that the table lacks."""
+    absent = [field for field in fields if field not in rows.columns]
+    return rows.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
+
+
 def listed(names: Iterable[str]) -> str:
     shown = [repr(name[:60]) for name in names if name]
     return ", ".join(shown[:60]) + (", ..." if len(shown) > 60 else "")
 
 
-def likeness(row: Sequence[str], rank: Rank) -> tuple[int, int]:
+def header_score(row: Sequence[str], rank: Rank) -> tuple[int, int]:
     """Sorts candidates for the header. If none is known, the fullest serves in messages."""
     known = rank(row)
     return known, 0 if known else sum(map(bool, row))

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 import polars as pl
 
 from learntrace.formats.options import Dates
-from learntrace.formats.readers.cells import MAX_VALUE_LENGTH, converted, stop_at_first
+from learntrace.formats.readers.cells import MAX_VALUE_LENGTH, read_column, stop_at_first
 from learntrace.types.errors import InvalidInputError
 
 # English, French, German, Spanish, Portuguese, Italian and Dutch, without accents.
@@ -69,8 +69,8 @@ def read_times(rows: pl.DataFrame, dates: Dates | None) -> pl.DataFrame:
         basic=pl.when(basic & ~numeric).then(text),
         text=pl.when(~basic & ~numeric).then(text),
     )
-    extended = converted(rows, "basic", _extended_iso, pl.String())
-    times = _from_words(rows.select("line", text.fill_null(extended)), dates)
+    extended = read_column(rows, "basic", _extended_iso, pl.String())
+    times = _from_day_and_clock(rows.select("line", text.fill_null(extended)), dates)
     value = rows["number"].str.replace(",", ".").cast(pl.Float64)
     if dates is Dates.EXCEL:
         seconds = (value * 86_400).round().cast(pl.Int64, strict=False) + _EXCEL_EPOCH
@@ -107,14 +107,14 @@ def _from_unix(rows: pl.DataFrame) -> pl.Series:
     return rows["utc"]
 
 
-def _from_words(rows: pl.DataFrame, dates: Dates | None) -> pl.DataFrame:
+def _from_day_and_clock(rows: pl.DataFrame, dates: Dates | None) -> pl.DataFrame:
     """Few days are distinct, so each is read once, apart from the clock that follows it."""
     tail = rows["text"].str.extract(r"[0-9]+:[0-9]{2}.*", 0)
     clock, half, zone, hours, minutes, year = tail.str.extract_groups(_CLOCK).struct.unnest()
     day = rows["text"].str.strip_suffix(tail.fill_null("")).str.strip_chars_end(" ,")
-    day = pl.concat_str(day, year, separator=" ", ignore_nulls=True)
-    rows = rows.with_columns(day=pl.when(tail.is_null() | clock.is_not_null()).then(day))
-    midnight = converted(rows, "day", partial(_day, dates=dates), pl.Date()).dt.epoch("us")
+    whole = pl.concat_str(day, year, separator=" ", ignore_nulls=True)
+    rows = rows.with_columns(day=pl.when(tail.is_null() | clock.is_not_null()).then(whole))
+    midnight = read_column(rows, "day", partial(_day, dates=dates), pl.Date()).dt.epoch("us")
     time = _microseconds(clock.str.replace(",", ".", literal=True))
     afternoon = half.is_in(["p", "P"]).cast(pl.Int64) * _HALF_DAY
     written = midnight + (time % _HALF_DAY + afternoon).fill_null(time)

@@ -6,12 +6,19 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.cells import converted, missing
-from learntrace.formats.readers.table import Table, Vocabulary
+from learntrace.formats.readers.cells import missing, read_column
+from learntrace.formats.readers.table import Table, Vocabulary, completed
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, refuse, sifted, skip
-from learntrace.formats.sources.effort import EFFORT_RULES, with_effort
+from learntrace.formats.rows import (
+    EFFORT_RULES,
+    RAGGED,
+    UNREADABLE_TIME,
+    apply_rules,
+    refuse,
+    skip,
+    with_effort,
+)
 from learntrace.types.records import UNGRADED
 
 FIELDS = Vocabulary(
@@ -40,25 +47,25 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns):
         # Its ids are numbers, which pandas saves as 13.0 in a column that has gaps.
-        rows = FIELDS.completed(rows).with_columns(
+        rows = completed(rows, FIELDS.names).with_columns(
             pl.col("student", "question", "skills").str.replace(r"^([0-9]+)\.0$", "${1}")
         )
         # The collapsed releases join skill ids as 1_13 or 1;13.
         joined = pl.col("skills").str.contains(r"^[0-9_;]+$")
         split = pl.col("skills").str.replace_all("[_;]", options.skill_separator)
         rows = rows.with_columns(skills=pl.when(joined).then(split).otherwise("skills"))
-        order = converted(rows, "order", cells.whole, pl.Float64()).cast(pl.Int64, strict=False)
-        rows = with_effort(rows, cells.whole).with_columns(
+        order = read_column(rows, "order", cells.count, pl.Float64()).cast(pl.Int64, strict=False)
+        rows = with_effort(rows, cells.count).with_columns(
             *times.read(rows, "time"),
             student_id="student",
             question_id="question",
-            score=converted(rows, "correct", cells.truth, pl.Float64()),
-            scaffold=converted(rows, "original", cells.truth, pl.Float64()) == 0,
+            score=read_column(rows, "correct", cells.score, pl.Float64()),
+            scaffold=read_column(rows, "original", cells.score, pl.Float64()) == 0,
             skills=cells.skills_of(rows, "skills", options.skill_separator),
             position=order,
             event_id=pl.lit("assistments:") + order.cast(pl.String),
         )
-        yield sifted(
+        yield apply_rules(
             rows,
             report,
             RAGGED,

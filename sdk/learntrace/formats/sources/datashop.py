@@ -10,12 +10,18 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.cells import converted, missing
-from learntrace.formats.readers.table import Table, Vocabulary, listed, simplified
+from learntrace.formats.readers.cells import missing, read_column
+from learntrace.formats.readers.table import Table, Vocabulary, completed, listed, simplified
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, sifted, skip
-from learntrace.formats.sources.effort import EFFORT_RULES, with_effort
+from learntrace.formats.rows import (
+    EFFORT_RULES,
+    RAGGED,
+    UNREADABLE_TIME,
+    apply_rules,
+    skip,
+    with_effort,
+)
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.ids import shortened
@@ -57,7 +63,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     level_names = [f"{label} " + pl.col(f"level{place}") for place, label in levels.items()]
     path = [pl.col("hierarchy"), _joined(level_names, ", "), pl.col("problem"), pl.col("step")]
     for rows in table.chunks(columns | skills | {f"level{place}": place for place in levels}):
-        rows = FIELDS.completed(rows).with_columns(
+        rows = completed(rows, FIELDS.names).with_columns(
             pl.col("outcome").str.to_lowercase().replace(_WRONG, "0").replace("ok", "1"),
             question=_joined(path, " / "),
             kcs=_joined([pl.when(~missing(name)).then(name) for name in skills], "~~"),
@@ -65,11 +71,11 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         rows = with_effort(rows, cells.decimal).with_columns(
             *times.read(rows, "time", zones=rows["zone"]),
             student_id="student",
-            question_id=converted(rows, "question", _short, pl.String()),
-            score=converted(rows, "outcome", cells.truth, pl.Float64()),
+            question_id=read_column(rows, "question", _short, pl.String()),
+            score=read_column(rows, "outcome", cells.score, pl.Float64()),
             skills=cells.skills_of(rows, "kcs", "~~"),
         )
-        yield sifted(
+        yield apply_rules(
             rows.with_columns(attempt=pl.col("written").cast(pl.String)),
             report,
             RAGGED,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched, islice
 from typing import Any
 
 import polars as pl
@@ -21,7 +21,7 @@ NO_TARGET = "a new mark for an answer that is not there"
 
 _SCHEMA = {"line": pl.Int64(), **{name: RESPONSE.get(name, pl.String()) for name in Answer._fields}}
 
-type Adapter = Callable[[dict[str, Any]], Answer | Rescore | Void | Skip]
+type RecordReader = Callable[[dict[str, Any]], Answer | Rescore | Void | Skip]
 
 
 @dataclass
@@ -49,12 +49,12 @@ def open_log(
 
 
 def _chunks(answers: Iterator[tuple[object, ...]]) -> Iterator[pl.DataFrame]:
-    while chunk := list(islice(answers, CHUNK_ROWS)):
+    for chunk in batched(answers, CHUNK_ROWS, strict=False):
         yield pl.DataFrame(chunk, _SCHEMA, orient="row")
 
 
 def _answers(
-    file: File, read: Adapter, report: FileReport, corrections: Corrections
+    file: File, read: RecordReader, report: FileReport, corrections: Corrections
 ) -> Iterator[tuple[object, ...]]:
     for line, record in file.records():
         try:

@@ -7,11 +7,11 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.cells import converted, missing
-from learntrace.formats.readers.table import Table, Vocabulary
+from learntrace.formats.readers.cells import missing, read_column
+from learntrace.formats.readers.table import Table, Vocabulary, completed
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, sifted, skip
+from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, apply_rules, skip
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.records import UNGRADED
 
@@ -50,7 +50,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     report.note("a Moodle grades report; each slot counts as one question, even a random one")
     times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns | {f"slot{place}": place for place in slots}):
-        rows = FIELDS.completed(rows).with_columns(
+        rows = completed(rows, FIELDS.names).with_columns(
             *times.read(rows, "time"),
             position=times.read(rows, "started")["written"],
             student_id="student",
@@ -58,7 +58,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         # An attempt has no id, and two may start and end in the same minutes.
         length = pl.col("duration").str.replace_all("[^0-9]", "")
         attempt = pl.concat_str("position", "written", length, separator="/", ignore_nulls=True)
-        rows = sifted(
+        rows = apply_rules(
             rows.with_columns(attempt=attempt),
             report,
             RAGGED,
@@ -70,7 +70,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             for place, slot in sorted(slots.items(), key=lambda pair: int(pair[1][1]))
         )
         answers = answers.sort("line", maintain_order=True)
-        yield sifted(answers, report, skip(UNGRADED, pl.col("score").is_null()))
+        yield apply_rules(answers, report, skip(UNGRADED, pl.col("score").is_null()))
 
 
 def _columns(header: Sequence[str], options: ReadOptions) -> dict[str, int]:
@@ -85,7 +85,7 @@ def _columns(header: Sequence[str], options: ReadOptions) -> dict[str, int]:
 def _answers(
     rows: pl.DataFrame, slot: str, question_id: str, full_marks: float | None
 ) -> pl.DataFrame:
-    marks = converted(rows, slot, cells.decimal, pl.Float64())
+    marks = read_column(rows, slot, cells.decimal, pl.Float64())
     # Penalties and certainty-based marking give marks outside the range.
     score = (marks / full_marks).clip(0, 1) if full_marks else pl.lit(None, pl.Float64)
     return rows.select("line", "student_id", "occurred_at", "attempt", "position").with_columns(

@@ -8,12 +8,20 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.cells import converted, missing
-from learntrace.formats.readers.table import Columns, Table, Vocabulary, listed
+from learntrace.formats.readers.cells import missing, read_column
+from learntrace.formats.readers.table import Columns, Table, Vocabulary, completed, listed
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, amend, refuse, sifted, skip
-from learntrace.formats.sources.effort import EFFORT_RULES, with_effort
+from learntrace.formats.rows import (
+    EFFORT_RULES,
+    RAGGED,
+    UNREADABLE_TIME,
+    amend,
+    apply_rules,
+    refuse,
+    skip,
+    with_effort,
+)
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.records import UNGRADED
 
@@ -58,7 +66,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     times = TimeReader(table, columns, options, report)
     number = partial(cells.number, mark=options.decimal_mark, semicolons=table.semicolons)
     for rows in table.chunks(columns):
-        rows = FIELDS.completed(rows)
+        rows = completed(rows, FIELDS.names)
         rows = rows.with_columns(time=_whole_time(), mark=pl.coalesce("score", "correct"))
         if ";" not in options.skill_separator and rows["skills"].str.contains(";").any():
             report.note("; is read as part of a skill's name; --skill-separator ';' splits at it")
@@ -70,7 +78,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             skills=cells.skills_of(rows, "skills", options.skill_separator),
         )
         untimed = pl.col("occurred_at").is_null()
-        yield sifted(
+        yield apply_rules(
             rows.with_columns(attempt=pl.col("written").cast(pl.String)),
             report,
             RAGGED,
@@ -126,7 +134,7 @@ def _with_score(
     number: Callable[[str], float | None],
 ) -> pl.DataFrame:
     """Adds `score` and `full_marks`. Words and percentages are a share of full marks already."""
-    share = converted(rows, "mark", cells.truth, pl.Float64())
+    share = read_column(rows, "mark", cells.score, pl.Float64())
     if "max_score" not in columns and options.max_score is None:
         over = rows.filter(share > 1)
         if "score" in columns and over.height:
@@ -135,10 +143,10 @@ def _with_score(
                 "has the full marks; give --max-score, or --column max_score=HEADER"
             )
         return rows.with_columns(score=share, full_marks=1.0)
-    full_marks = converted(rows, "max_score", number, pl.Float64())
+    full_marks = read_column(rows, "max_score", number, pl.Float64())
     if options.max_score is not None:
         full_marks = full_marks.fill_null(options.max_score)
-    points = converted(rows, "mark", number, pl.Float64())
+    points = read_column(rows, "mark", number, pl.Float64())
     return rows.with_columns(
         score=pl.when(points.is_null()).then(share).otherwise(points / full_marks),
         full_marks=pl.when(full_marks >= 0).then(full_marks),
