@@ -54,7 +54,7 @@ def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:
         repeat=~pl.struct(_ANSWER).is_first_distinct(),
         clash=differs("question_id") | (differs("score") & ~pl.col("regradable")),
     )
-    rows = _apply_rules_by_file(
+    rows = _apply_by_file(
         rows,
         reports,
         refuse(CLASH, pl.col("clash")),
@@ -71,11 +71,9 @@ def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:
             pl.col("skills").explode().drop_nulls().unique().sort(),
         )
     )
-    return _apply_rules_by_file(answers, reports, *SKILL_RULES).filter(~pl.col("dropped"))
+    return _apply_by_file(answers, reports, *SKILL_RULES).filter(~pl.col("dropped"))
 
 
-def _apply_rules_by_file(
-    rows: pl.DataFrame, reports: Sequence[FileReport], *rules: Rule
-) -> pl.DataFrame:
+def _apply_by_file(rows: pl.DataFrame, reports: Sequence[FileReport], *rules: Rule) -> pl.DataFrame:
     parts = rows.partition_by("file")
     return pl.concat(apply_rules(part, reports[part["file"][0]], *rules) for part in parts)

@@ -119,11 +119,8 @@ def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.
         pl.col("flag").drop_nulls().last().cast(pl.Boolean).alias("retired"),
         pl.col(_TEXTS).drop_nulls().last(),
     )
-    return (
-        apply_rules(questions, report, *SKILL_RULES)
-        .filter(~pl.col("dropped"))
-        .drop("line", "dropped")
-    )
+    questions = apply_rules(questions, report, *SKILL_RULES)
+    return questions.filter(~pl.col("dropped")).drop("line", "dropped")
 
 
 def _lettered(header: Sequence[str]) -> dict[str, int]:

@@ -71,10 +71,6 @@ SKILL_RULES = (
     refuse(f"over {fields.MAX_SKILLS} skills", pl.col("skills").list.len() > fields.MAX_SKILLS),
     refuse("a skill holds a NUL", pl.col("skills").list.join("").str.contains("\0")),
 )
-EFFORT_RULES = (
-    amend("taken without its duration, which cannot be read", pl.col("duration_lost")),
-    amend("taken without its hints, which cannot be read", pl.col("hints_lost")),
-)
 
 
 def text_rules(column: str, name: str, limit: int) -> list[Rule]:
@@ -113,6 +109,12 @@ def apply_rules(rows: pl.DataFrame, report: FileReport, *rules: Rule) -> pl.Data
 
 def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
     """A source's rows in the common shape, held to the limits in `fields`."""
+    if "hints_lost" in rows.columns:  # from `with_effort`; a faulty value never costs the answer
+        lost = (
+            amend(f"taken without its {name}, which cannot be read", pl.col(f"{name}_lost"))
+            for name in ("duration", "hints")
+        )
+        rows = apply_rules(rows, report, *lost)
     rows = rows.select(
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
         for name, kind in _ROW.items()

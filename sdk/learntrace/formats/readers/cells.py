@@ -115,17 +115,15 @@ def seconds(text: str, number: Callable[[str], float | None]) -> float | None:
     return number(re.sub(r"\s?(s|secs?|seconds?)$", "", text))
 
 
-def skills(text: str, separator: str) -> list[str]:
-    """The skills in a JSON list, or between separators."""
-    names = text.split(separator)
-    if text.startswith("["):
-        with suppress(msgspec.DecodeError, RecursionError):
-            names = [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
-    elif text.lower() in _MISSING:
-        return []
-    return sorted({shortened(name.strip(), fields.MAX_ID_LENGTH) for name in names} - {""})
-
-
 def skills_of(rows: pl.DataFrame, column: str, separator: str) -> pl.Series:
+    """The skills in a JSON list, or between separators."""
+
+    def skills(text: str) -> list[str]:
+        names = [] if text.lower() in _MISSING else text.split(separator)
+        if text.startswith("["):
+            with suppress(msgspec.DecodeError, RecursionError):
+                names = [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
+        return sorted({shortened(name.strip(), fields.MAX_ID_LENGTH) for name in names} - {""})
+
     require_decoded(rows, column)
-    return read_column(rows, column, lambda text: skills(text, separator), pl.List(pl.String))
+    return read_column(rows, column, skills, pl.List(pl.String))

@@ -37,12 +37,8 @@ def open_delimited(file: File, rank: Rank) -> Table:
     if "\0" in head[0] or (not rank(best.header) and "\ufffd" in "".join(head)):
         raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
     verbatim = Table(best.header, replace(best, quoted=False).chunks)
-    return Table(
-        best.header,
-        best.chunks,
-        best.separator == ";",
-        verbatim if best.separator == "\t" else None,
-    )
+    tabs, semicolons = best.separator == "\t", best.separator == ";"
+    return Table(best.header, best.chunks, semicolons, verbatim if tabs else None)
 
 
 def _cells(line: str, separator: str) -> list[str]:

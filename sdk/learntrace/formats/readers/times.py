@@ -44,8 +44,7 @@ class TimeReader:
         return pl.DataFrame({"occurred_at": utc, "written": read["utc"].fill_null(read["local"])})
 
     def _with_other_spellings(self, times: pl.DataFrame) -> pl.DataFrame:
-        unread = pl.col("utc").is_null() & pl.col("local").is_null()
-        times = times.with_columns(text=pl.when(unread).then("text"))
+        times = times.with_columns(pl.when(pl.coalesce("utc", "local").is_null()).then("text"))
         if not times["text"].count():
             return times
         if self._dates is None and times["text"].str.contains(DAY_AND_MONTH).any():

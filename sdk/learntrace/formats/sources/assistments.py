@@ -10,15 +10,7 @@ from learntrace.formats.readers.cells import missing, read_column
 from learntrace.formats.readers.table import Table, Vocabulary, completed
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import (
-    EFFORT_RULES,
-    RAGGED,
-    UNREADABLE_TIME,
-    apply_rules,
-    refuse,
-    skip,
-    with_effort,
-)
+from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, apply_rules, refuse, skip, with_effort
 from learntrace.types.records import UNGRADED
 
 FIELDS = Vocabulary(
@@ -73,5 +65,4 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             skip(UNGRADED, missing("correct")),
             refuse("the order id is no whole number", pl.col("position").is_null()),
             UNREADABLE_TIME,
-            *EFFORT_RULES,
         )

@@ -5,6 +5,7 @@ A step is a question. Its first attempt is the answer, and asking for a hint cou
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -14,14 +15,7 @@ from learntrace.formats.readers.cells import missing, read_column
 from learntrace.formats.readers.table import Table, Vocabulary, completed, listed, simplified
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
-from learntrace.formats.rows import (
-    EFFORT_RULES,
-    RAGGED,
-    UNREADABLE_TIME,
-    apply_rules,
-    skip,
-    with_effort,
-)
+from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, apply_rules, skip, with_effort
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.ids import shortened
@@ -62,6 +56,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     # Spelt as in the student-step export, so that both exports name a step alike.
     level_names = [f"{label} " + pl.col(f"level{place}") for place, label in levels.items()]
     path = [pl.col("hierarchy"), _joined(level_names, ", "), pl.col("problem"), pl.col("step")]
+    short = partial(shortened, limit=fields.MAX_QUESTION_ID_LENGTH)
     for rows in table.chunks(columns | skills | {f"level{place}": place for place in levels}):
         rows = completed(rows, FIELDS.names).with_columns(
             pl.col("outcome").str.to_lowercase().replace(_WRONG, "0").replace("ok", "1"),
@@ -71,7 +66,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         rows = with_effort(rows, cells.decimal).with_columns(
             *times.read(rows, "time", zones=rows["zone"]),
             student_id="student",
-            question_id=read_column(rows, "question", _short, pl.String()),
+            question_id=read_column(rows, "question", short, pl.String()),
             score=read_column(rows, "outcome", cells.score, pl.Float64()),
             skills=cells.skills_of(rows, "kcs", "~~"),
         )
@@ -86,12 +81,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             ),
             skip(UNGRADED, missing("outcome") | pl.col("outcome").is_in(_NOT_AN_ANSWER)),
             UNREADABLE_TIME,
-            *EFFORT_RULES,
         )
-
-
-def _short(question: str) -> str:
-    return shortened(question, fields.MAX_QUESTION_ID_LENGTH)
 
 
 def _joined(parts: list[pl.Expr], separator: str) -> pl.Expr:

@@ -13,7 +13,6 @@ from learntrace.formats.readers.table import Columns, Table, Vocabulary, complet
 from learntrace.formats.readers.times import TimeReader
 from learntrace.formats.report import FileReport
 from learntrace.formats.rows import (
-    EFFORT_RULES,
     RAGGED,
     UNREADABLE_TIME,
     amend,
@@ -89,7 +88,6 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
                 "taken without a time, so it counts before the student's timed answers",
                 untimed & ("time" in columns or "date" in columns),
             ),
-            *EFFORT_RULES,
         )
 
 
