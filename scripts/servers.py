@@ -19,7 +19,7 @@ from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
 AS_ROOT = os.geteuid() == 0
-# Where install-servers puts them. Databases refuse to run as root, whose home no one else may enter.
+# Where install-servers puts them. Databases run as another user, who cannot enter root's home.
 INSTALLED = (Path("/opt") if AS_ROOT else Path.home() / ".cache") / "learntrace-servers"
 
 

@@ -2,12 +2,14 @@ import logging
 import pickle
 import traceback
 
+import psycopg
 import pytest
-from sqlalchemy import create_engine, event
+from sqlalchemy import create_engine, event, make_url
 
 import learntrace
 from learntrace import ConfigurationError, OutcomeUnknownError
 from scripts.servers import free_port
+from tests.support import count, sql
 
 
 def test_arguments_come_before_the_environment(tmp_path, monkeypatch):
@@ -27,9 +29,13 @@ def test_the_embedded_file_stays_put_when_the_host_changes_folder(tmp_path, monk
         assert sdk.mastery("ada")
 
 
-@pytest.mark.parametrize("begins_by_itself", [False, True])
-def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url, begins_by_itself):
-    engine = create_engine(sqlite_url)
+@pytest.mark.parametrize(
+    ("options", "begins_by_itself"),
+    [({}, False), ({}, True), ({"autocommit": True}, False), ({"autocommit": False}, False)],
+)
+def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url, options, begins_by_itself):
+    learntrace.connect(sqlite_url).close()
+    engine = create_engine(sqlite_url, connect_args=options)
     if begins_by_itself:
         event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     with learntrace.connect(engine) as sdk:
@@ -39,6 +45,8 @@ def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url, begins_by_its
         assert sdk.mastery("ada")
     with engine.connect() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM learntrace_responses").scalar() == 1
+    engine.dispose()
+    assert count(sqlite_url, "responses") == 1
 
 
 @pytest.mark.parametrize(
@@ -48,6 +56,9 @@ def test_the_hosts_sqlite_engine_is_used_and_left_open(sqlite_url, begins_by_its
         ({"database": "postgresql://me:hunter@2@127.0.0.1/db"}, "%40"),
         ({"database": "hunter"}, "cannot be read"),
         ({"database": "postgresql://me:hunter@127.0.0.1:port/db"}, "cannot be read"),
+        ({"database": "postgresql://me:hunter/db"}, "cannot be read"),
+        ({"database": "sqlite://", "kafka_options": "hunter"}, "kafka_options"),
+        ({"database": "sqlite://", "pasword": "hunter"}, "pasword"),
         ({"database": "oracle://me:hunter@127.0.0.1/db"}, "does not run on oracle"),
         ({"database": "postgresql+pg8000://me:hunter@127.0.0.1/db"}, "not installed"),
         ({"database": "sqlite+aiosqlite://"}, "asyncio"),
@@ -91,3 +102,13 @@ def test_with_neither_store_the_error_carries_the_ids_to_retry_with(caplog):
     assert one.value.event_id in str(one.value)
     assert pickle.loads(pickle.dumps(many.value)).event_ids == ("a", "b")  # as Celery would
     assert "hunter" not in caplog.text + "".join(traceback.format_exception(one.value))
+
+
+def test_a_failure_keeps_the_drivers_error_without_the_password_or_the_rows(postgres_url):
+    sql(postgres_url, "ALTER TABLE learntrace_responses ADD CHECK (score < 1)")
+    student = "a student's id"
+    with learntrace.connect(postgres_url) as sdk, pytest.raises(OutcomeUnknownError) as raised:
+        sdk.record_response(student, "q1", correct=True)
+    assert isinstance(raised.value.__cause__.__cause__, psycopg.errors.CheckViolation)
+    text = "".join(traceback.format_exception(raised.value))
+    assert student not in text and make_url(postgres_url).password not in text

@@ -11,7 +11,7 @@ import learntrace
 from learntrace import Basis, Question, Response, Skill
 from learntrace.engine.tracer import Tracer
 from tests.bundles import variant
-from tests.support import count, differences, sql
+from tests.support import count, differences, eventually, sql
 
 MONDAY = datetime(2024, 3, 4, 9, tzinfo=UTC)
 
@@ -90,9 +90,10 @@ def test_an_event_id_counts_once_for_each_student(sdk):
     assert exact(sdk, "ada") == once == exact(sdk, "bob")
 
 
-def test_a_late_answer_takes_its_place_and_is_not_counted_as_live(sdk):
+def test_a_late_answer_takes_its_place_and_is_not_counted_as_live(sdk, deployment):
     answer(sdk, "ada", [0, 1, 1, 0])
     answer(sdk, "bob", {0: 0, 2: 1, 3: 0})
+    eventually(lambda: count(deployment.url, "responses") == 7)
     before = sdk.export_student("bob")["responses"]
     answer(sdk, "bob", {1: 1})
     assert exact(sdk, "bob") == summary(sdk, "ada")

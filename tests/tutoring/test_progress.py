@@ -135,7 +135,7 @@ def test_a_class_takes_as_many_queries_as_one_student(tmp_path):
 )
 def test_settings_are_checked_and_frozen(kind, name, values):
     for value in values:
-        with pytest.raises(InvalidInputError, match=f"{name}: should be"):
+        with pytest.raises(InvalidInputError, match=f"{name}: Input should be"):
             kind(**{name: value})
     with pytest.raises(FrozenInstanceError):
         setattr(kind(), name, values[0])
