@@ -1,13 +1,14 @@
 """The default model's figures in docs/default-model.md. Everything runs on one CPU thread.
 
 python -m benchmarks.default_model results [SET...]       on the test files
-python -m benchmarks.default_model ingredients [SET...]   on each fifth of the training students
+python -m benchmarks.default_model ingredients [SET...]   on --folds fifths of the training students
 python -m benchmarks.default_model future                 on answers given after the training
 python -m benchmarks.default_model scale                  3.7 million simulated responses
 """
 
 import resource
 import time
+from itertools import islice
 from statistics import median
 from unittest.mock import patch
 
@@ -19,39 +20,39 @@ from benchmarks.papers.common import fifths, history, print_table
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store.states import to_bytes
+from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
-from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
+from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.features import drift
 from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
-# Ingredients are left out of a single member, which trains three times as fast.
+# Each is left out on the data set where it adds most. Drift is no input, and so has no setting.
 INGREDIENTS = {
-    "the tracker alone": {"model": "elo"},
-    "three members": {},
-    "one member": {"members": 1},
-    "one member, AdamW": {"members": 1, "optimiser": "adamw", "weight_decay": 0.1},
-} | {
-    f"one member, without {name}": {"members": 1, "without": name}
-    for name in ("profile", "skills", "repeats", "partners", "company")
-}
-NEED_TIMES = {
-    "one member, without effort": {"members": 1, "without": "effort"},
-    "one member, without habits": {"members": 1, "without": "habits"},
-    "one member, without drift": {"members": 1, "drifting": 0},
+    "assist2009": ["skills", "profile", "cooccurrence"],
+    "dbe_kt22": ["drift", "habits"],
+    "statics2011": ["correlated"],
+    "ednet": ["repeats"],
 }
 
 app = typer.Typer()
 Sets = typer.Argument(None)
 
 
-def timed_training(rows, model="default", drifting=drift.MOST_QUESTIONS, **settings):
+def fitted(rows, without=None, **settings):
+    if without == "drift":
+        with patch.object(drift, "MOST_QUESTIONS", 0):
+            return fitted(rows, **settings)
+    return train(rows, settings={"device": "cpu", "without": without, **settings})
+
+
+def timed_training(rows, **settings):
+    """The seconds include the export."""
     started = time.process_time()
-    with patch.object(drift, "MOST_QUESTIONS", drifting):
-        trained = train(rows, model, {"device": "cpu", **settings})
-    return trained, time.process_time() - started
+    trained = fitted(rows, **settings)
+    return trained, trained.bundle.to_bytes(), time.process_time() - started
 
 
 def median_state_bytes(model, rows):
@@ -74,8 +75,8 @@ def auc_and_log_loss(rows):
 @app.command()
 def results(data_sets: list[str] = Sets):
     for name in data_sets or DATA_SETS:
-        trained, seconds = timed_training(history(name, "train"))
-        model, test = Model(trained.bundle.to_bytes()), history(name, "test")
+        trained, content, seconds = timed_training(history(name, "train"))
+        model, test = Model(content), history(name, "test")
         metrics = measure(test["score"].to_numpy(), predict_history(model, test))
         figures = {
             **{metric: f"{value:.4f}" for metric, value in metrics.items()},
@@ -89,17 +90,16 @@ def results(data_sets: list[str] = Sets):
 
 
 @app.command()
-def ingredients(data_sets: list[str] = Sets):
+def ingredients(data_sets: list[str] = Sets, folds: int = 5):
     for name in data_sets or DATA_SETS:
         rows, table = history(name, "train"), []
-        timed = rows["occurred_at"].is_not_null().any()
-        for label, settings in (INGREDIENTS | NEED_TIMES if timed else INGREDIENTS).items():
+        for without in (None, *INGREDIENTS[name]):
             judged = [
-                predicted(timed_training(others, **settings)[0], fifth)
-                for others, fifth in fifths(rows)
+                predicted(fitted(others, without), fifth)
+                for others, fifth in islice(fifths(rows), folds)
             ]
-            table.append([label, *auc_and_log_loss(pl.concat(judged))])
-        print_table([name, "AUC", "log loss"], table)
+            table.append([without or "nothing", *auc_and_log_loss(pl.concat(judged))])
+        print_table([f"{name}, without", "AUC", "log loss"], table)
 
 
 @app.command()
@@ -109,24 +109,23 @@ def future(data_set: str = "dbe_kt22"):
         elapsed=pl.col("occurred_at").rank("min") / pl.len()
     )
     elapsed, table = pl.col("elapsed"), []
-    left_out = {"without drift": {"drifting": 0}, "without habits": {"without": "habits"}}
-    for label, settings in ({"the default": {}} | left_out).items():
+    for without in (None, "drift", "habits"):
         judged = [
-            predicted(timed_training(rows.filter(elapsed < now), **settings)[0], rows).filter(
+            predicted(fitted(rows.filter(elapsed < now), without), rows).filter(
                 elapsed.is_between(now, now + 0.1)
             )
             for now in (0.4, 0.55, 0.7, 0.85)
         ]
-        table.append([label, *auc_and_log_loss(pl.concat(judged))])
-    print_table([data_set, "AUC", "log loss"], table)
+        table.append([without or "nothing", *auc_and_log_loss(pl.concat(judged))])
+    print_table([f"{data_set}, without", "AUC", "log loss"], table)
 
 
 @app.command()
 def scale(epochs: int = 1):
     """Memory peaks before the first pass ends, so one is enough to measure it."""
     rows = simulated_history(1200, 3084, questions=581_000, skills=500)
-    trained, seconds = timed_training(rows, epochs=epochs)
-    content, some = trained.bundle.to_bytes(), rows.head(3084)
+    trained, content, seconds = timed_training(rows, epochs=epochs)
+    some = rows.head(3084)
     served = predict_history(Model(content), some)
     figures = {
         "responses": len(rows),

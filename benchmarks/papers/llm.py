@@ -10,8 +10,8 @@ from benchmarks.papers import common, table
 from benchmarks.papers.runs import finish, predictions
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
+from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.evaluation.metrics import measure
-from learntrace_training.evaluation.predictions import answers_of, catalog_of
 from learntrace_training.evaluation.protocol_names import Protocol
 from learntrace_training.evaluation.protocols import CONTEXT, PREDICTED, scored_rows
 from learntrace_training.evaluation.summary import Figures

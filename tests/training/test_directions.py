@@ -11,15 +11,23 @@ STILL = {"ability_gain": 0.0, "rating_gain": 0.0, "least_gain": 0.0}
 
 
 @pytest.mark.parametrize(
-    ("tracker", "complaint"),
+    ("tracker", "complaints"),
     [
-        (Tracker(Dynamics(least_gain=-1.0)), "a run of wrong answers moves mastery the wrong way"),
-        (Tracker(Dynamics(least_gain=-1.0)), "of real answers move mastery the right way"),
-        (Tracker(Dynamics(**STILL)), "leaves a skill's mastery where it was"),
-        (Tracker(Dynamics(**STILL)), "leave mastery undecided"),
-        (Remembering(Dynamics()), "time alone raises mastery"),
+        (
+            Tracker(Dynamics(least_gain=-1.0)),
+            [
+                "a run of wrong answers moves mastery the wrong way",
+                "of real answers move mastery the right way",
+            ],
+        ),
+        (
+            Tracker(Dynamics(**STILL)),
+            ["leaves a skill's mastery where it was", "leave mastery undecided"],
+        ),
+        (Remembering(Dynamics()), ["time alone raises mastery"]),
     ],
 )
-def test_a_faulty_model_is_caught(tracker, complaint):
+def test_a_faulty_model_is_caught(tracker, complaints):
     model = Model(with_tracker(tracker).to_bytes())
-    assert complaint in " ".join(check_directions(model, strangers().head(60), long_run=50))
+    found = " ".join(check_directions(model, strangers().head(60), long_run=50))
+    assert [complaint for complaint in complaints if complaint not in found] == []

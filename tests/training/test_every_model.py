@@ -1,14 +1,18 @@
 """What holds for every model that `learntrace train` can find."""
 
+import sys
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
+import learntrace_training
 from learntrace.model.state import Answer, State
+from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.directions import check_directions
-from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
+from learntrace_training.evaluation.predictions import predict_history
 from tests.training.small import VARIANTS, history, served, strangers, trained
 
 pytestmark = pytest.mark.parametrize("variant", VARIANTS)
@@ -80,4 +84,5 @@ def test_a_bundle_holds_no_student_id_and_no_path(variant):
     parts = [bundle.manifest.model_dump_json().encode(), *bundle.graphs.values()]
     content = b"".join([*parts, *bundle.extras.values()])
     assert not any(student.encode() in content for student in set(history()["student_id"]))
-    assert b".py" not in content
+    for path in (".py", sys.prefix, str(Path(learntrace_training.__file__).parent)):
+        assert path.encode() not in content

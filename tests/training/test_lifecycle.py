@@ -18,7 +18,7 @@ from learntrace_cli.main import app
 from learntrace_training.data.simulation import Population, simulate
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.features.tracker import Dynamics
-from learntrace_training.lifecycle import improve as lifecycle
+from learntrace_training.lifecycle.improve import improve
 from learntrace_training.lifecycle.live import live_metrics
 from learntrace_training.training import train
 from tests.support import differences, sql
@@ -43,9 +43,9 @@ def elo(rows):
     return train(rows, "elo").bundle
 
 
-def improve(url, fit=elo):
+def decide(url, fit=elo):
     with Tracer.open(url) as tracer:
-        decision = lifecycle.improve(tracer, "default", fit)
+        decision = improve(tracer, "default", fit)
         assert tracer.models.active("default").id == decision.active_model
         return decision
 
@@ -90,11 +90,11 @@ def test_the_comparison_uses_nothing_that_either_model_was_trained_on(url):
     record(url)
     run("train", "--model", "elo", "--out", "all.bundle")
     run("models", "activate", "all.bundle")
-    assert "newer than the active model's training, and there are 0" in improve(url).reason
+    assert "newer than the active model's training, and there are 0" in decide(url).reason
 
     seen = []
     record(url, answers=3, start=datetime(2021, 1, 1, tzinfo=UTC))
-    decision = improve(url, lambda rows: seen.append(rows) or elo(rows))
+    decision = decide(url, lambda rows: seen.append(rows) or elo(rows))
     assert "the latest 240 responses" in decision.reason
     assert len(seen[0]) == 2400
     assert decision.candidate.manifest.trained_until == seen[0]["occurred_at"].max()
@@ -102,7 +102,7 @@ def test_the_comparison_uses_nothing_that_either_model_was_trained_on(url):
 
 def test_a_worse_candidate_is_not_activated(url):
     record(url)
-    decision = improve(url, lambda rows: elo(rows.with_columns(score=1 - pl.col("score"))))
+    decision = decide(url, lambda rows: elo(rows.with_columns(score=1 - pl.col("score"))))
     assert not decision.activated
     assert decision.active_model.startswith("starter")
 
@@ -114,7 +114,7 @@ def test_a_better_candidate_that_fails_the_direction_checks_is_not_activated(url
         return replace(bundle, graphs=bundle.graphs | {"mastery": wrong})
 
     record(url)
-    decision = improve(url, fit)
+    decision = decide(url, fit)
     assert not decision.activated
     assert "time alone raises mastery" in decision.reason
 
@@ -126,7 +126,7 @@ def test_a_model_activated_meanwhile_is_not_replaced(url):
         return elo(rows)
 
     record(url)
-    assert improve(url, fit).active_model.startswith("bias")
+    assert decide(url, fit).active_model.startswith("bias")
 
 
 def test_a_damaged_bundle_leaves_the_active_model(url, tmp_path):

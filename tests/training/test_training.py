@@ -1,17 +1,25 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
 import msgspec
 import numpy as np
 import polars as pl
 import pytest
 
+from learntrace.formats import read_history
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.types.errors import InvalidInputError
+from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions
 from learntrace_training.evaluation.metrics import measure
-from learntrace_training.evaluation.predictions import answers_of, catalog_of, predict_history
+from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.training import train
-from tests.training.small import fake_texts, history, served
+from tests.training.small import fake_texts, history, served, trained
 
 QUICK = {"epochs": 2, "device": "cpu"}
 IS_TEST = pl.col("student_id").str.contains("[05]$")
@@ -22,6 +30,14 @@ def scored(model, rows, **settings):
     test = rows.filter(IS_TEST)
     result = train(rows.filter(~IS_TEST), model, settings)
     return measure(test["score"].to_numpy(), result.predict(test)), result
+
+
+def test_the_default_keeps_its_auc_on_real_students(shared):
+    training, test = (
+        read_history(shared / "data" / f"assist2009.{part}.csv.gz") for part in ("train", "test")
+    )
+    model = Model(train(training, settings={"device": "cpu"}).bundle.to_bytes())
+    assert measure(test["score"].to_numpy(), predict_history(model, test))["auc"] >= 0.8033
 
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])
@@ -36,11 +52,30 @@ def test_coin_flips_cannot_be_predicted(model):
 
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])
-def test_a_seed_fixes_the_bundle(model):
-    first, again, other = (
-        train(history(), model, QUICK | {"seed": seed}).bundle.to_bytes() for seed in (3, 3, 4)
+def test_another_seed_gives_another_model(model):
+    first, other = (train(history(), model, QUICK | {"seed": seed}) for seed in (3, 4))
+    assert not np.array_equal(first.predict(history()), other.predict(history()))
+
+
+def test_another_process_writes_the_same_bytes_and_prints_nothing(tmp_path):
+    script = """
+        import sys
+        from pathlib import Path
+        from tests.training.small import trained
+
+        for name in ("default", "dynemb"):
+            Path(sys.argv[1], name).write_bytes(trained(name).bundle.to_bytes())
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", dedent(script), tmp_path],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
     )
-    assert first == again != other
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    for name in ("default", "dynemb"):
+        assert (tmp_path / name).read_bytes() == trained(name).bundle.to_bytes()
 
 
 def test_training_stops_early_and_keeps_the_best_pass():
@@ -138,7 +173,7 @@ def test_the_default_finds_the_earlier_question_that_foretells_another():
     rows = rows.with_columns(score=scores, question_id=step.cast(str), skills=["skill"])
     found, without = (
         scored("default", rows, epochs=3, **left_out)[0]["auc"]
-        for left_out in ({}, {"without": "partners"})
+        for left_out in ({}, {"without": "correlated"})
     )
     assert without + 0.1 < found
     assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
@@ -160,11 +195,14 @@ def test_the_default_finds_what_a_habit_foretells():
     test = rows.filter(IS_TEST)
     last = (test["question_id"] == "39").to_numpy()
 
-    def served_auc(**settings):
-        model = Model(train(rows.filter(~IS_TEST), "default", QUICK | settings).bundle.to_bytes())
-        return measure(test["score"].to_numpy()[last], predict_history(model, test)[last])["auc"]
+    def auc(**settings):
+        result = train(rows.filter(~IS_TEST), "default", QUICK | settings)
+        return result, measure(test["score"].to_numpy()[last], result.predict(test)[last])["auc"]
 
-    assert served_auc(without="habits") < 0.8 < 0.95 < served_auc()
+    (result, found), (_, without) = auc(), auc(without="habits")
+    assert without < 0.8 < 0.95 < found
+    model = Model(result.bundle.to_bytes())
+    np.testing.assert_allclose(predict_history(model, test), result.predict(test), atol=1e-4)
 
 
 def test_the_default_follows_a_question_whose_key_was_fixed():

@@ -10,7 +10,7 @@ from learntrace.model.bundle import Floats
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import DAY
-from learntrace_training.evaluation.predictions import answers_of, catalog_of
+from learntrace_training.data.history import answers_of, catalog_of
 
 LEAST_RIGHT_WAY = 0.99
 ROUNDING = 1e-6

@@ -18,7 +18,7 @@ class Asked(NamedTuple):
 
     question: Tensor  # from `question_rows`
     skills: Tensor  # the mean of the `skill_table` rows of the question's skills
-    clues: Tensor  # from the tracker; [..., 0] is its logit
+    features: Tensor  # from the tracker; [..., 0] is its logit
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Context:
     """What a model is built from."""
 
     data: Dataset
-    clues: Tensor  # [N, width]
+    features: Tensor  # [N, width]
     texts: QuestionTexts | None
     say: Callable[[str], None]
 
@@ -37,8 +37,8 @@ class Network(nn.Module):
     Its state is a row of `state_width` numbers per student, zeros at first. Parameters that need
     gradients are trained by the loop; a model that has none fits itself in its constructor, from
     the responses in `data.training`. Per-id numbers go through `question_rows` and `skill_table`,
-    whose row 0 stands for unknown ids. The other methods are traced to ONNX, so they must not
-    branch on S or Q. An ensemble gives its logits a last axis, with one for each member.
+    whose row 0 stands for unknown ids. The other methods are exported to ONNX, so they must not
+    branch on S or Q.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings

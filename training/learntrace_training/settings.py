@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 
-Share = Annotated[float, Field(ge=0, lt=1)]
-Optimiser = Literal["adamw", "muon"]
-Width = Annotated[int, Field(ge=1, le=4096)]
+type Share = Annotated[float, Field(ge=0, lt=1)]
+type Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -18,7 +17,6 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     epochs: int = Field(default=40, ge=1, description="At most this many passes over the data.")
     patience: int = Field(default=3, ge=1, description="Stop after so many passes without gain.")
-    optimiser: Optimiser = "adamw"
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.01, ge=0)
     batch: int = Field(default=2048, ge=1, description="Responses per gradient step.")
@@ -26,11 +24,6 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     averaging: float = Field(default=1.0, ge=0, description="Passes to average the weights over.")
     id_dropout: Share = Field(default=0.05, description="How often a question's vector is hidden.")
     obscured: Share = Field(default=0.02, description="Responses trained on without ids or times.")
-
-    @property
-    def validation_folds(self) -> int:
-        """One for each member of an ensemble, which learns from all the other folds."""
-        return 1
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -32,22 +33,27 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Trained:
-    bundle: Bundle
     epochs: list[Epoch]
     network: Network
     tracker: Tracker
     facts: Facts
     catalog: Catalog
     settings: Settings
+    _export: Callable[[], Bundle]
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        """Exported on first use, as that takes seconds and an experiment may only `predict`."""
+        return self._export()
 
     def predict(self, history: pl.DataFrame) -> Floats:
         """The torch model's probability for each row, from that student's earlier rows."""
         data = Dataset.encode(history, self.catalog)
-        clues = replay(self.tracker, data, self.facts, np.full_like(data.fold, FOLDS))
-        batches = Batches(data, clues, self.settings, CPU)
-        logits = batches.logits(self.network, np.arange(len(data.lengths))).mean(1)
+        features = replay(self.tracker, data, self.facts, np.full_like(data.fold, FOLDS))
+        batches = Batches(data, features, self.settings, CPU)
+        logits = batches.logits(self.network, np.arange(len(data.lengths)))
         familiar = batches.question + batches.skills.sum(1)
-        probability: Floats = with_fallback(logits, clues[:, 0], familiar).numpy()
+        probability: Floats = with_fallback(logits, features[:, 0], familiar).numpy()
         return probability[np.argsort(data.source_row)]
 
 
@@ -59,7 +65,7 @@ def train(
     texts: QuestionTexts | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Trained:
-    """Trains each network on nine tenths of the students, and stops early on the rest."""
+    """Trains the network on nine tenths of the students, and stops early on the rest."""
     network_type = find_model(model)
     chosen = check_settings(model, settings or {}, with_texts=bool(texts))
     device = _device(chosen)
@@ -76,17 +82,18 @@ def train(
     facts = network_type.tracker_type.facts(data)
     tracker = network_type.tracker_type.of(data, fit_dynamics(data, facts))
     random = np.random.default_rng(chosen.seed)
-    obscured = data.obscured(chosen.obscured, chosen.validation_folds, random)
-    clues = replay(tracker, obscured, facts, data.fold)
+    obscured = data.obscured(chosen.obscured, random)
+    features = replay(tracker, obscured, facts, data.fold)
     torch.manual_seed(chosen.seed)
-    network = network_type(Context(data, clues, texts, say), chosen).to(device)
-    batches = Batches(obscured, clues, chosen, device)
+    network = network_type(Context(data, features, texts, say), chosen).to(device)
+    batches = Batches(obscured, features, chosen, device)
     epochs = fit(network, batches, chosen, say)
 
     logits, scores, _ = batches.validation(network)
     network.to(CPU)
     extras = {"question_counts.npy": _question_counts(data), **network.extras()}
-    bundle = export(
+    exporter = partial(
+        export,
         tracker,
         network,
         facts,
@@ -105,7 +112,7 @@ def train(
             "dynamics": tracker.dynamics._asdict(),
         },
     )
-    return Trained(bundle, epochs, network, tracker, facts, catalog, chosen)
+    return Trained(epochs, network, tracker, facts, catalog, chosen, exporter)
 
 
 def check_settings(model: str, settings: Mapping[str, object], *, with_texts: bool) -> Settings:
@@ -117,12 +124,12 @@ def check_settings(model: str, settings: Mapping[str, object], *, with_texts: bo
 
 def write_bundle(bundle: Bundle, path: Path) -> None:
     """An earlier file at `path` stays whole until the new one is."""
-    partial = path.with_name(f"{path.name}.partial")
+    unfinished = path.with_name(f"{path.name}.partial")
     try:
-        partial.write_bytes(bundle.to_bytes())
-        partial.replace(path)
+        unfinished.write_bytes(bundle.to_bytes())
+        unfinished.replace(path)
     except OSError as error:
-        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from None
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _device(settings: Settings) -> torch.device:

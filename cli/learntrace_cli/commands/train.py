@@ -68,7 +68,7 @@ def train(
     from learntrace_training.evaluation.protocols import training_rows
     from learntrace_training.features import new_questions
     from learntrace_training.features.text import DEFAULT_ENCODER, embed_questions
-    from learntrace_training.lifecycle import improve as lifecycle
+    from learntrace_training.lifecycle.improve import fit_on_log, improve, read_log
 
     if activate and (files or protocol is not Protocol.NEW_USER):
         raise InvalidInputError(
@@ -99,11 +99,11 @@ def train(
     else:
         with Tracer.open(database) as tracer:
             if activate:
-                decision = lifecycle.improve(tracer, tenant, fit)
+                decision = improve(tracer, tenant, fit)
                 trained, report = decision.candidate, decision.as_json()
             else:
-                history = lifecycle.read_log(tracer, tenant)
-                trained = lifecycle.fit_on_log(fit, training_rows(history, protocol))
+                history = read_log(tracer, tenant)
+                trained = fit_on_log(fit, training_rows(history, protocol))
     if trained:
         report["validation"] = trained.manifest.metrics
     if trained and destination:

@@ -13,16 +13,16 @@ from learntrace.model.bundle import Floats
 from learntrace.model.state import State
 from learntrace.model.steps import UNKNOWN, Ints, Steps, take_steps
 from learntrace.model.vocabulary import OVERALL, Vocabulary
-from learntrace_training.evaluation.predictions import answers_of, catalog_of
+from learntrace_training.data.history import answers_of, catalog_of
 
-# Students are dealt into folds. Fold 0 validates a model, and fold i an ensemble's member i.
+# Students are dealt into folds. Fold 0 validates a model, and all serve for cross-fitting.
 FOLDS = 10
 OBSCURED_RUN = 32
 # An effect is only noise unless it foretells other students' errors by so many standard errors.
 LEAST_AGREEMENT = 3.0
 
-Mask = NDArray[np.bool_]
-Doubles = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,13 @@ class Dataset:
         agreement = effect * (self.score - expected)
         return bool(agreement.sum() > LEAST_AGREEMENT * np.linalg.norm(agreement))
 
-    def obscured(self, share: float, validation_folds: int, random: np.random.Generator) -> Self:
+    def obscured(self, share: float, random: np.random.Generator) -> Self:
         """Hides ids and times in some runs of training responses, as serving may have to."""
         steps, run = self.steps, np.arange(len(self.fold)) // OBSCURED_RUN
 
         def chosen(rate: float) -> Mask:
             picked: Mask = (random.random(run[-1] + 1) < rate)[run]
-            return picked & (self.fold >= validation_folds)
+            return picked & self.training
 
         new_question, untimed = chosen(share), chosen(2 * share)
         new_skills = chosen(share / 2)[:, None]

@@ -11,7 +11,7 @@ ROWS_AT_ONCE = 100_000
 
 
 def simulated_history(students: int, answers: int, **options: Any) -> pl.DataFrame:
-    """Takes the arguments of `learntrace.simulation.simulate`."""
+    """Takes the arguments of `simulate`."""
     responses = simulate(students, answers, **options)
     parts = []
     while rows := list(islice(responses, ROWS_AT_ONCE)):

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import config_context, metrics
 
-Numbers = NDArray[np.floating[Any]]
-Metrics = dict[str, float | None]
+type Numbers = NDArray[np.floating[Any]]
+type Metrics = dict[str, float | None]
 
 # A score this high counts as right, and a probability this high as predicting right.
 THRESHOLD = 0.5

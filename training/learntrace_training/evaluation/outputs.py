@@ -37,4 +37,4 @@ def write_report(evaluation: Evaluation, content: bytes, file_name: str, path: P
     try:
         path.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
-        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from None
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from error

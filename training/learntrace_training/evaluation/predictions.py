@@ -7,8 +7,9 @@ import polars as pl
 
 from learntrace.model.bundle import Floats
 from learntrace.model.runtime import Model
-from learntrace.model.state import Answer, State
+from learntrace.model.state import State
 from learntrace.model.steps import Ints
+from learntrace_training.data.history import answers_of, catalog_of
 
 # A chunk holds whole students, and ends at either limit.
 STUDENTS_PER_CHUNK = 2048
@@ -24,22 +25,6 @@ def predict_history(model: Model, history: pl.DataFrame) -> Floats:
         runs = [[next(answers) for _ in range(length)] for length in lengths]
         probability[rows] = model.update([State() for _ in runs], runs)
     return probability
-
-
-def catalog_of(history: pl.DataFrame) -> dict[str, tuple[str, ...]]:
-    """Each question's skills are those of its first tagged row, as in serving's catalog."""
-    tagged = history.filter(pl.col("skills").list.len() > 0)
-    first = tagged.unique("question_id", keep="first", maintain_order=True)
-    return {
-        question: tuple(sorted(set(skills)))
-        for question, skills in first.select("question_id", "skills").iter_rows()
-    }
-
-
-def answers_of(history: pl.DataFrame, catalog: dict[str, tuple[str, ...]]) -> list[Answer]:
-    time = pl.col("occurred_at").dt.epoch("us") / 1e6
-    rows = history.select("question_id", "score", time, "duration_s", "hints").iter_rows()
-    return [Answer(question, catalog.get(question, ()), *rest) for question, *rest in rows]
 
 
 def _chunks(history: pl.DataFrame) -> Iterator[tuple[Ints, list[int]]]:

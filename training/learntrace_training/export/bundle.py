@@ -1,20 +1,18 @@
 """Turns a trained tracker and network into a bundle's tables and ONNX graphs."""
 
 import inspect
-import io
-import warnings
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from learntrace.model.bundle import Bundle, Manifest
 from learntrace_training.export.graphs import Graphs
+from learntrace_training.export.onnx_graph import onnx_graph
 from learntrace_training.features.difficulty import Facts
 from learntrace_training.features.tracker import Tracker
 from learntrace_training.network import Network
 
-OPSET = 18
-# The variable axes of each input and output. Inputs of `predict` have Q after S, but for these.
+# The variable axes of each input. In `predict`, Q follows S, but for those per student.
 AXES = {
     "student": "S",
     "memory": "SK",
@@ -26,11 +24,6 @@ AXES = {
     "gap": "S",
     "skill_gaps": "SK",
     "outcome": "S",
-    "probability": "S",
-    "new_student": "S",
-    "new_memory": "SK",
-    "mastery": "SK",
-    "evidence": "SK",
 }
 PER_STUDENT = ("student", "day", "gap")
 OUTPUTS = {
@@ -73,7 +66,7 @@ def export(
         Manifest.model_validate(described | state),
         torch.cat(question_parts, 1).numpy(),
         torch.cat(skill_parts, 1).numpy(),
-        {name: _trace(graphs, name, widths) for name in OUTPUTS},
+        {name: _graph(graphs, name, widths) for name in OUTPUTS},
         extras,
     )
 
@@ -82,39 +75,11 @@ def _known(rows: int) -> Tensor:
     return (torch.arange(rows) > 0).float()[:, None]
 
 
-class _Method(nn.Module):
-    def __init__(self, graphs: Graphs, name: str) -> None:
-        super().__init__()
-        self.graphs, self.name = graphs, name
-
-    def forward(self, *inputs: Tensor) -> object:
-        return getattr(self.graphs, self.name)(*inputs)
-
-
-def _trace(graphs: Graphs, name: str, widths: dict[str, int]) -> bytes:
-    inputs = list(inspect.signature(getattr(graphs, name)).parameters)
-    axes = {
-        value: AXES[value].replace("S", "SQ")
-        if name == "predict" and value not in PER_STUDENT
-        else AXES[value]
-        for value in inputs + OUTPUTS[name]
-    }
-    shapes = {value: [EXAMPLE_SIZES[axis] for axis in axes[value]] for value in inputs}
-    examples = [
-        torch.ones([*shape, widths[value]] if value in widths else shape)
-        for value, shape in shapes.items()
-    ]
-    buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # The tracing exporter is many times quicker than the dynamo one, and its graphs are leaner.
-        torch.onnx.export(
-            _Method(graphs, name).eval(),
-            tuple(examples),
-            buffer,  # type: ignore[arg-type]
-            input_names=inputs,
-            output_names=OUTPUTS[name],
-            dynamic_axes={value: dict(enumerate(letters)) for value, letters in axes.items()},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    return buffer.getvalue()
+def _graph(graphs: Graphs, name: str, widths: dict[str, int]) -> bytes:
+    axes, examples = {}, {}
+    for value in inspect.signature(getattr(graphs, name)).parameters:
+        per_question = name == "predict" and value not in PER_STUDENT
+        axes[value] = AXES[value].replace("S", "SQ") if per_question else AXES[value]
+        shape = [EXAMPLE_SIZES[axis] for axis in axes[value]]
+        examples[value] = torch.ones([*shape, widths[value]] if value in widths else shape)
+    return onnx_graph(graphs, name, examples, axes, OUTPUTS[name])

@@ -113,13 +113,11 @@ class Graphs(nn.Module):
         key, day, gap = (part.reshape(-1, 1, 1) for part in (key, day, gap))
         prompt = Prompt(ease, facts, key, day, gap, skill_ease, skill_gaps.unsqueeze(-1), shares)
         reading = self.tracker.read(student, memory, prompt)
-        clues = self.tracker.clues(student, memory, prompt, reading)
-        asked = Asked(question, shares @ skills, clues)
+        features = self.tracker.features(student, memory, prompt, reading)
+        asked = Asked(question, shares @ skills, features)
         return prompt, reading, asked, known + shares @ known_skills
 
     def _probability(self, logit: Tensor, tracked: Tensor, familiar: Tensor) -> Tensor:
-        if logit.ndim > 2:
-            logit = logit.mean(-1)
         logit = logit.reshape(-1, 1, 1)
         if not self.network.knows_ids:
             return logit.sigmoid()

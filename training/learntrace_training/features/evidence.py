@@ -8,33 +8,34 @@ from scipy.special import expit
 from torch import Tensor
 
 from learntrace_training.data.dataset import Dataset
+from learntrace_training.features.correlated import CORRELATED, NEARBY, find_correlated
 from learntrace_training.features.difficulty import Facts
 from learntrace_training.features.drift import fit_drift, period_starts
-from learntrace_training.features.habits import fit_habits, habit_widths, step_habits
-from learntrace_training.features.partners import NEARBY, PARTNERS, find_partners
+from learntrace_training.features.habits import (
+    SHORTEST_BREAK_S,
+    fit_habits,
+    habit_widths,
+    step_habits,
+)
 from learntrace_training.features.profiles import PROFILE_WIDTH, add_profiles
 from learntrace_training.features.replay import replay
-from learntrace_training.features.timing import SHORTEST_BREAK_S, slowness_of
 from learntrace_training.features.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 RECENT_QUESTIONS = 48
 # What is left of each running sum after one more answer.
 SURPRISE_DECAYS = [0.0, 0.6, 0.85, 0.97]
-EFFORT_DECAYS = [0.0, 0.7, 0.93, 0.99]
-EFFORT_SIGNS = 6  # slowness and haste, each also when right; hints; the length of a break
 SKILL_DECAYS = [0.5, 0.9]
 
-# The groups of clues, in order, with their widths.
-CLUES = {
+# The groups of features, in order, with their widths.
+FEATURES = {
     "difficulty": 4,
     "profile": PROFILE_WIDTH,
     "drift": 1,
     "student": 3 + len(SURPRISE_DECAYS),
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
-    "partners": 2,
+    "correlated": 2,
     "habits": 1,
-    "effort": (EFFORT_SIGNS + 1) * len(EFFORT_DECAYS) + 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
 
@@ -43,27 +44,25 @@ class _Question(NamedTuple):
     """The parts of a question's facts."""
 
     profile: Tensor  # with the certainty of its ease
-    care: Tensor  # how much taking longer helps
-    usual_time: Tensor
     changes: Tensor  # of its ease, period by period
+    usual_time: Tensor
     loadings: Tensor  # what lingering over it adds to a student's habits
     slopes: Tensor  # on their habits
     intercept: Tensor
-    partners: Tensor
-    weights: Tensor  # of the partners
+    correlated: Tensor  # the keys of the questions that foretell it
+    weights: Tensor  # of those
 
 
 class Evidence(Tracker):
     def __init__(self, dynamics: Dynamics, periods: Tensor, habits: list[int]) -> None:
         super().__init__(dynamics)
         self.periods = periods
-        # Surprises; effort; the latest questions' keys, negative where the answer was wrong.
-        effort = EFFORT_SIGNS * len(EFFORT_DECAYS)
-        self.student_widths += [len(SURPRISE_DECAYS), effort, RECENT_QUESTIONS, *habits]
+        # Surprises; the latest questions' keys, negative where the answer was wrong; habits.
+        self.student_widths += [len(SURPRISE_DECAYS), RECENT_QUESTIONS, *habits]
         # Surprises; how many answers the student had given after the last one on this skill.
         self.memory_widths += [len(SKILL_DECAYS), 1]
-        profile, on_habits = [PROFILE_WIDTH - 1, 1, 1], [habits[-1], habits[-1], 1]
-        self.fact_widths = [*profile, len(periods), *on_habits, PARTNERS, PARTNERS]
+        on_habits = [1, habits[-1], habits[-1], 1]
+        self.fact_widths = [1 + PROFILE_WIDTH, len(periods), *on_habits, CORRELATED, CORRELATED]
 
     @classmethod
     def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
@@ -78,29 +77,26 @@ class Evidence(Tracker):
         logit = (standing[:, 0] + ease + refinement).astype(np.float64)
         changes, drift = fit_drift(data, expit(logit))
         expected = expit(logit + drift)
-        habits = fit_habits(data, profiled[..., -1:], expected)
-        partners = find_partners(data, expected)
-        return Facts(np.concatenate([profiled, changes, habits, partners], -1), facts.skills)
+        habits, correlated = fit_habits(data, expected), find_correlated(data, expected)
+        return Facts(np.concatenate([profiled, changes, habits, correlated], -1), facts.skills)
 
     def question_ease(self, prompt: Prompt) -> Tensor:
         return prompt.ease + self._drift(prompt)
 
-    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
-        ability, answers, form, surprises, effort, keys, _, _, habits = student
+    def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        ability, answers, form, surprises, keys, _, _, habits = student
         _, tries, evidence, skill_surprises, last = memory
         # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
         counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
         skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
         question, nearby = self._question(prompt), keys[..., :NEARBY]
-        foretold = question.weights @ (question.partners.transpose(1, 2) == nearby.abs()).float()
-        clues = [
+        foretold = question.weights @ (question.correlated.mT == nearby.abs()).float()
+        features = [
             reading.logit,
             self._expected(prompt),
             prompt.ease,
             question.profile,
-            question.care,
-            question.usual_time,
             self._drift(prompt),
             ability,
             form,
@@ -110,31 +106,26 @@ class Evidence(Tracker):
             prompt.shares[..., :1],
             (keys == prompt.key).float() @ _RECENCY,
             (keys == -prompt.key).float() @ _RECENCY,
-            foretold @ nearby.sign().transpose(1, 2),
+            foretold @ nearby.sign().mT,
             foretold.sum(-1, keepdim=True),
             (habits * question.slopes).sum(-1, keepdim=True) + question.intercept,
-            effort,
-            effort[..., ::EFFORT_SIGNS] * question.care,
-            _pause(prompt),
         ]
-        return torch.cat(clues, -1)
+        return torch.cat(features, -1)
 
     def step(
         self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, outcome: Parts
     ) -> tuple[list[Tensor], list[Tensor]]:
         mine, kept = super().step(student, memory, prompt, reading, outcome)
-        score, duration_s, hints = outcome
-        surprise = score - self._expected(prompt).sigmoid()
+        score, duration_s, _ = outcome
         question = self._question(prompt)
-        slowness, measured = slowness_of(duration_s, prompt.gap, question.usual_time)
-        pace = torch.cat([slowness, slowness.clamp(max=-0.5) + 0.5], -1)
-        effort = [pace, pace * score, hints.clamp(0, 3), _pause(prompt)] * len(EFFORT_DECAYS)
+        surprise = score - self._expected(prompt).sigmoid()
         mine += [
             student[3] * torch.tensor(SURPRISE_DECAYS) + surprise,
-            student[4] * torch.tensor(sorted(EFFORT_DECAYS * EFFORT_SIGNS)) + torch.cat(effort, -1),
             torch.where(score < 0.5, -prompt.key, prompt.key),
-            student[5][..., :-1],
-            *step_habits(student[6:], slowness, measured, question.loadings),
+            student[4][..., :-1],
+            *step_habits(
+                student[5:], duration_s, prompt.gap, question.usual_time, question.loadings
+            ),
         ]
         kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
         return mine, kept
@@ -151,11 +142,7 @@ class Evidence(Tracker):
         return prompt.shares @ prompt.skill_ease + self.question_ease(prompt)
 
 
-def _pause(prompt: Prompt) -> Tensor:
-    return (prompt.gap / SHORTEST_BREAK_S).clamp(min=1).log()
-
-
 class _Standing(Tracker):
-    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+    def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
         tries = prompt.shares @ memory[1]
         return torch.cat([reading.logit - prompt.ease, student[0], student[2], tries], -1)

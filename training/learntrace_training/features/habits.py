@@ -15,7 +15,6 @@ from learntrace.model.bundle import Floats
 from learntrace_training.data.dataset import FOLDS, Dataset, Doubles
 from learntrace_training.features.difficulty import Facts
 from learntrace_training.features.replay import replay
-from learntrace_training.features.timing import log_times_spent, slowness_of
 from learntrace_training.features.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 # A huge bank gets fewer habits, which keeps its bundle small.
@@ -26,40 +25,69 @@ PACE_DELAY = 6.0
 # What is left of a habit after one more answer.
 DECAY = 0.999
 SLOPE_PRECISION = 400.0
+# A longer time is a pause, and not time spent on a question.
+SHORTEST_BREAK_S = 600.0
 
 
 def habit_widths(data: Dataset) -> list[int]:
     """Of a student's state: their total slowness, the answers that it is over, and their habits."""
-    _, measured = log_times_spent(data)
+    _, measured = _log_times_spent(data)
     most = MOST_HABITS if measured.any() else 1
     return [1, 1, int(np.clip(MOST_CELLS // data.question_count, 1, most))]
 
 
-def step_habits(state: Parts, slowness: Tensor, measured: Tensor, loadings: Tensor) -> list[Tensor]:
+def step_habits(
+    state: Parts, duration_s: Tensor, gap: Tensor, usual_time: Tensor, loadings: Tensor
+) -> list[Tensor]:
     total, count, habits = state
+    spent, measured = _log_time_spent(duration_s, gap)
+    slowness = (spent - usual_time) * measured
     lingering = _lingering(slowness, total, count) * measured
     return [total + slowness, count + measured, habits * DECAY + lingering * loadings]
 
 
-def fit_habits(data: Dataset, usual_time: Floats, expected: Doubles) -> Floats:
-    """[versions, questions, 2 * habits + 1]: each question's loadings, slopes and intercept.
-
-    `usual_time` is [versions, questions, 1], and `expected` each response's chance of being right.
-    """
+def fit_habits(data: Dataset, expected: Doubles) -> Floats:
+    """[versions, questions, 2 * habits + 2]: each question's usual log time, loadings, slopes and
+    intercept. `expected` is each response's chance of being right."""
     widths = habit_widths(data)
-    loadings = _loadings(data, usual_time[FOLDS, :, 0], widths[-1])
-    table = np.zeros((FOLDS + 1, data.question_count, 2 * widths[-1] + 1), np.float32)
+    usual_time = _usual_times(data)
+    loadings = _loadings(data, usual_time, widths[-1])
+    table = np.zeros((FOLDS + 1, data.question_count, 2 * widths[-1] + 2), np.float32)
     if not loadings.any():
         return table
-    loadings = np.broadcast_to(loadings, (FOLDS + 1, *loadings.shape))
+    rows = np.column_stack([np.zeros_like(usual_time), usual_time, loadings])
     no_ease = np.zeros((FOLDS + 1, data.skill_count, 1), np.float32)
-    facts = Facts(np.concatenate([np.zeros_like(usual_time), usual_time, loadings], -1), no_ease)
+    facts = Facts(np.broadcast_to(rows, (FOLDS + 1, *rows.shape)), no_ease)
     habits = replay(_Habits(widths), data, facts, data.fold).numpy()
     slopes, intercept = _regression(data, habits, expected)
     met = data.fold, data.steps.question
     if data.is_foretold_by((slopes[met] * habits).sum(1) + intercept[met], expected):
-        np.concatenate([loadings, slopes, intercept[..., None]], -1, out=table)
+        np.concatenate([facts.questions[..., 1:], slopes, intercept[..., None]], -1, out=table)
     return table
+
+
+def _log_time_spent(duration_s: Tensor, gap: Tensor) -> tuple[Tensor, Tensor]:
+    """On an answer: its duration, or else the gap before it. Also 1 where that means anything."""
+    spent = torch.where(duration_s > 0, duration_s, gap)
+    return spent.clamp(min=1).log(), ((spent > 0) & (spent < SHORTEST_BREAK_S)).float()
+
+
+def _log_times_spent(data: Dataset) -> tuple[Doubles, Doubles]:
+    times = map(torch.from_numpy, (data.steps.outcome[:, 1], data.steps.gap))
+    spent, measured = _log_time_spent(*times)
+    return spent.double().numpy(), measured.double().numpy()
+
+
+def _usual_times(data: Dataset) -> Floats:
+    """Each question's mean log time, with one answer at the overall mean mixed in."""
+    spent, measured = _log_times_spent(data)
+    overall = spent @ measured / max(measured.sum(), 1)
+    total, count = (
+        np.bincount(data.steps.question, values, data.question_count)
+        for values in (spent * measured, measured)
+    )
+    usual: Floats = ((total + overall) / (count + 1)).astype(np.float32)
+    return usual
 
 
 def _lingering(slowness: Tensor, total: Tensor, count: Tensor) -> Tensor:
@@ -70,7 +98,7 @@ def _lingering(slowness: Tensor, total: Tensor, count: Tensor) -> Tensor:
 def _loadings(data: Dataset, usual_time: Floats, width: int) -> Floats:
     """No score goes in, so they cannot leak one."""
     question, student = data.steps.question, data.student
-    spent, measured = log_times_spent(data)
+    spent, measured = _log_times_spent(data)
     slowness = (spent - usual_time[question]) * measured
     total, count = (np.bincount(student, values)[student] for values in (slowness, measured))
     lingering = _lingering(*map(torch.from_numpy, (slowness, total, count))).numpy() * measured
@@ -107,7 +135,7 @@ class _Habits(Tracker):
         super().__init__(Dynamics())
         self.student_widths += widths
 
-    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+    def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
         return student[-1]
 
     def step(
@@ -115,5 +143,5 @@ class _Habits(Tracker):
     ) -> tuple[list[Tensor], list[Tensor]]:
         mine, kept = super().step(student, memory, prompt, reading, outcome)
         usual_time, loadings = prompt.facts[..., :1], prompt.facts[..., 1:]
-        slowness, measured = slowness_of(outcome[1], prompt.gap, usual_time)
-        return mine + step_habits(student[len(mine) :], slowness, measured, loadings), kept
+        moved = step_habits(student[len(mine) :], outcome[1], prompt.gap, usual_time, loadings)
+        return mine + moved, kept

@@ -22,15 +22,15 @@ PULL_TO_DEFAULTS = 5.0
 
 
 def replay(tracker: Tracker, data: Dataset, facts: Facts, version: Ints) -> Tensor:
-    """[N, clues] before each response. `version` picks each response's version of the facts."""
-    clues = torch.empty(0)
+    """[N, features] before each response. `version` picks each response's version of the facts."""
+    features = torch.empty(0)
     plan = _plan(data, facts, version, np.arange(len(data.lengths)), data.lengths)
     with torch.no_grad():
         for rows, found in _run(tracker, plan, len(data.lengths), len(data.steps.slot_states)):
-            if not len(clues):
-                clues = torch.empty(len(version), found.shape[1])
-            clues[rows] = found
-    return clues
+            if not len(features):
+                features = torch.empty(len(version), found.shape[1])
+            features[rows] = found
+    return features
 
 
 def fit_dynamics(data: Dataset, facts: Facts) -> Dynamics:
@@ -108,6 +108,6 @@ def _run(
         padding = prompt.shares.mT == 0
         memory = memories[at].masked_fill(padding, 0).split_with_sizes(tracker.memory_widths, -1)
         reading = tracker.read(student, memory, prompt)
-        yield rows, tracker.clues(student, memory, prompt, reading)[:, 0]
+        yield rows, tracker.features(student, memory, prompt, reading)[:, 0]
         new_student, new_memory = tracker.step(student, memory, prompt, reading, outcome)
         states[who], memories[at] = torch.cat(new_student, -1), torch.cat(new_memory, -1)

@@ -84,7 +84,7 @@ def _embed(texts: list[str], encoder: str) -> dict[str, Floats]:
         raise ConfigurationError(
             f"Cannot keep text vectors in {folder}: {error}. "
             "Empty that folder, or set LEARNTRACE_CACHE_DIR to another."
-        ) from None
+        ) from error
 
 
 def _through_cache(cache: sqlite3.Connection, texts: list[str], encoder: str) -> dict[str, Floats]:

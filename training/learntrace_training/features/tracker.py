@@ -21,7 +21,7 @@ MOST_ABILITY = 2.5
 # An answer is no evidence of mastery if its question is this many logits easier than is typical.
 MUCH_EASIER = 0.75
 
-Parts = Sequence[Tensor]
+type Parts = Sequence[Tensor]
 
 
 class Dynamics(NamedTuple):
@@ -95,8 +95,8 @@ class Tracker(nn.Module):
         usual = prompt.shares @ level + self.question_ease(prompt)
         return Reading(usual + student[2], usual, level, rating)
 
-    def clues(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
-        """What a network is told before the answer. The first clue is the tracker's own logit."""
+    def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
+        """What a network is told before the answer. The first is the tracker's own logit."""
         return reading.logit
 
     def step(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag
 
 from learntrace.model.steps import Ints
 from learntrace_training.data.dataset import Dataset
@@ -28,56 +28,44 @@ class Group:
 
 
 class Validation(NamedTuple):
-    logits: Tensor  # each from the member that did not learn from that response
+    logits: Tensor
     scores: Tensor
-    loss: float  # of all members together
+    loss: float
 
 
 class Batches:
     def __init__(
-        self, data: Dataset, clues: Tensor, settings: Settings, device: torch.device
+        self, data: Dataset, features: Tensor, settings: Settings, device: torch.device
     ) -> None:
         self.data, self.span, self.device = data, settings.span, device
-        self.members = settings.validation_folds
-        steps, learns = data.steps, data.fold[:, None] != np.arange(self.members)
-        self.question, self.skills, self.shares, self.outcome, self.clues, self.learns = (
+        steps = data.steps
+        self.question, self.skills, self.shares, self.outcome, self.features = (
             torch.as_tensor(values, device=device)
-            for values in (steps.question, steps.skills, data.shares, steps.outcome, clues, learns)
+            for values in (steps.question, steps.skills, data.shares, steps.outcome, features)
         )
-        self.learners = np.flatnonzero(learns[data.starts].any(1))
 
     def losses(
         self, network: Network, size: int, id_dropout: float, seed: list[int]
     ) -> Iterator[Tensor]:
         """One pass, summed over about `size` responses at a time. Groups take turns at random."""
-        random, students = np.random.default_rng(seed), self.learners
+        random, students = np.random.default_rng(seed), np.flatnonzero(self.data.student_fold > 0)
         blurred = self.data.lengths[students] * random.lognormal(0, 0.1, len(students))
         turns = self._turns(network, students[np.argsort(-blurred)], size)
         for turn in random.permutation(len(turns)):
             rows, logits = self._advance(network, turns[turn], id_dropout)
-            # Each member answers for itself, or they would not err independently.
-            scores, weights = self.outcome[rows, :1].expand_as(logits), self.learns[rows]
-            yield binary_cross_entropy_with_logits(
-                logits, scores, weights / self.members, reduction="sum"
-            )
+            yield binary_cross_entropy_with_logits(logits, self.outcome[rows, 0], reduction="sum")
 
     def validation(self, network: Network) -> Validation:
-        data = self.data
-        rows = np.flatnonzero(data.fold < self.members)
-        logits = self.logits(network, np.flatnonzero(data.student_fold < self.members))
-        logits = logits[torch.from_numpy(rows)]
-        unseen = logits[torch.arange(len(rows)), torch.from_numpy(data.fold[rows])]
-        scores = torch.from_numpy(data.score[rows])
-        # What averaging takes off the members' mean log loss does not depend on the scores.
-        gain = softplus(logits).mean() - softplus(logits.mean(1)).mean()
-        loss = binary_cross_entropy_with_logits(unseen, scores) - gain
-        return Validation(unseen, scores, loss.item())
+        data, rows = self.data, ~self.data.training
+        logits = self.logits(network, np.flatnonzero(data.student_fold == 0))
+        logits, scores = logits[torch.from_numpy(rows)], torch.from_numpy(data.score[rows])
+        return Validation(logits, scores, binary_cross_entropy_with_logits(logits, scores).item())
 
     @torch.no_grad()
     def logits(self, network: Network, students: Ints) -> Tensor:
-        """[N, members] for the responses of these students, and NaN for the others."""
+        """[N] for the responses of these students, and NaN for the others."""
         network.eval()
-        found = torch.full((len(self.question), self.members), torch.nan, device=self.device)
+        found = torch.full(self.question.shape, torch.nan, device=self.device)
         longest_first = students[np.argsort(-self.data.lengths[students], kind="stable")]
         for group in self._turns(network, longest_first, SCORING_BATCH):
             rows, logits = self._advance(network, group, 0.0)
@@ -107,7 +95,7 @@ class Batches:
         asked = self._asked(network, rows, id_dropout)
         logits, state = network(group.state[:active], asked, self.outcome[rows])
         group.state, group.done = state.detach(), group.done + self.span
-        return rows.flatten()[real], logits.reshape(rows.numel(), -1)[real]
+        return rows.flatten()[real], logits.flatten()[real]
 
     def _asked(self, network: Network, rows: Tensor, id_dropout: float) -> Asked:
         question, table = self.question[rows], network.skill_table()
@@ -120,4 +108,4 @@ class Batches:
             skills = embedding_bag(
                 self.skills[flat], table, mode="sum", per_sample_weights=self.shares[flat]
             ).view(*rows.shape, -1)
-        return Asked(network.question_rows(question), skills, self.clues[rows])
+        return Asked(network.question_rows(question), skills, self.features[rows])

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.fit.batches import Batches
-from learntrace_training.fit.muon import Muon, layer_matrices
 from learntrace_training.network import Network
 from learntrace_training.settings import Settings
 
@@ -32,13 +31,11 @@ def fit(
     weights = [weight for weight in network.parameters() if weight.requires_grad]
     if not weights:
         return []
-    responses = int(batches.learns.sum()) // batches.members
+    responses = int(batches.data.training.sum())
     size = min(settings.batch, -(-responses // LEAST_STEPS))
-    matrices = layer_matrices(network) if settings.optimiser == "muon" else []
-    others = [weight for weight in weights if not any(weight is matrix for matrix in matrices)]
-    rate, decay = settings.learning_rate, settings.weight_decay
-    adam = torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)
-    muon = Muon(matrices, rate, decay)
+    optimiser = torch.optim.AdamW(
+        weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
     average = _Average(weights, settings.averaging * responses / size)
     epochs: list[Epoch] = []
     best_loss, best_number, best_weights = np.inf, 0, average.copy()
@@ -53,8 +50,7 @@ def fit(
             network.zero_grad()
             torch.autograd.backward(loss / size)
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            adam.step()
-            muon.step()
+            optimiser.step()
             average.add()
 
         average.swap()

@@ -20,7 +20,7 @@ HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 50_000
 LEAST_TRAINING, LEAST_HELD_OUT, LEAST_STUDENTS = 1000, 200, 10
 RESAMPLES, CONFIDENCE = 1000, 0.95
 
-Fit = Callable[[pl.DataFrame], Bundle]
+type Fit = Callable[[pl.DataFrame], Bundle]
 
 # Where a response stands against a model's cutoff. An untimed one has only its time of arrival.
 _WHEN = pl.coalesce("occurred_at", "recorded_at")

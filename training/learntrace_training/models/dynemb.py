@@ -16,7 +16,7 @@ from learntrace_training.features.factorisation import (
 )
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.nn.cells import CellName, make_cell
-from learntrace_training.settings import Optimiser, Settings, Share
+from learntrace_training.settings import Settings, Share
 
 # A rarer question's factors mostly echo its few training answers, and Concat would learn to read
 # those back. Such a question enters Concat by its skills and text alone.
@@ -35,9 +35,8 @@ class DynEmbSettings(Settings, frozen=True):
         default="frozen", description="Unless frozen, they are trained end to end from that start."
     )
     dropout: Share = 0.1
-    optimiser: Optimiser = "muon"
     learning_rate: float = Field(default=5e-3, gt=0, le=1)
-    weight_decay: float = Field(default=0.3, ge=0)
+    weight_decay: float = Field(default=0.1, ge=0)
     id_dropout: Share = 0.02
     span: int = Field(default=200, ge=1)
     patience: int = Field(default=4, ge=1)

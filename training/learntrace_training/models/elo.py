@@ -7,7 +7,7 @@ from learntrace_training.network import Asked, Network
 
 class Elo(Network):
     def predict(self, state: Tensor, asked: Asked) -> Tensor:
-        return asked.clues.squeeze(-1)
+        return asked.features.squeeze(-1)
 
 
 MODEL = Elo

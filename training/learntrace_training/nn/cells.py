@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-CellName = Literal["lstm", "gru", "rnn", "attention"]
+type CellName = Literal["lstm", "gru", "rnn", "attention"]
 
 
 class Cell(nn.Module):
@@ -30,22 +30,6 @@ class Cell(nn.Module):
         if inputs.shape[1] == 1:
             return self.view(state), final
         return torch.cat([self.view(state), after[:, :-1]], 1), final
-
-
-class Dropout(nn.Module):
-    """As torch's, which spends a sixth of a CPU's training time on drawing 64 bits per number."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.dropped = min(round(256 * rate), 255)
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return values
-        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device)
-        draws = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
-        kept = (draws >= self.dropped).view_as(values).to(values.dtype)
-        return values * kept.mul_(256 / (256 - self.dropped))
 
 
 def make_cell(name: CellName, inputs: int, width: int) -> Cell:

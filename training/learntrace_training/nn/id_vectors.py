@@ -9,7 +9,7 @@ from learntrace_training.data.dataset import Dataset
 from learntrace_training.network import Asked, Context, Network
 from learntrace_training.settings import Settings
 
-Ids = Literal["skills", "questions", "both"]
+type Ids = Literal["skills", "questions", "both"]
 
 
 class IdNetwork(Network):

@@ -12,7 +12,7 @@ from learntrace.model.bundle import Floats
 from learntrace.model.steps import Ints
 from learntrace_training.data.dataset import FOLDS, Dataset, Doubles
 
-PARTNERS = 6
+CORRELATED = 6  # questions kept for each question
 NEARBY = 16  # answers, before or after
 # A pair must be met so often, and its surprises must agree by so many standard errors.
 LEAST_MEETINGS, LEAST_AGREEMENT = 3, 1.2
@@ -21,9 +21,9 @@ PRIOR_PRECISION = 4.0
 MOST_RESPONSES, RESPONSES_AT_ONCE = 5_000, 30_000
 
 
-def find_partners(data: Dataset, expected: Doubles) -> Floats:
-    """[versions, questions, 2 * PARTNERS]: the keys of each question's partners, then how much a
-    surprise on each says of it. `expected` is [N], each response's chance of being right."""
+def find_correlated(data: Dataset, expected: Doubles) -> Floats:
+    """[versions, questions, 2 * CORRELATED]: the keys of those that foretell each question, then
+    how much a surprise on each says of it. `expected` is [N], each response's chance."""
     question, error, variance = (
         data.steps.question,
         data.score - expected,
@@ -31,10 +31,10 @@ def find_partners(data: Dataset, expected: Doubles) -> Floats:
     )
     keys = np.zeros(data.question_count, np.float32)
     keys[question] = data.steps.key
-    table = np.zeros((FOLDS + 1, data.question_count, 2, PARTNERS), np.float32)
+    table = np.zeros((FOLDS + 1, data.question_count, 2, CORRELATED), np.float32)
     for own, other in _meetings(data):
         pairs, pair = np.unique(_pair_ids(data, own, other), return_inverse=True)
-        asked, partner = np.divmod(pairs, data.question_count)
+        asked, foretelling = np.divmod(pairs, data.question_count)
         product = error[own] * error[other]
         totals = [
             data.cross_fitted_sums(own, pair, values, len(pairs))
@@ -46,8 +46,8 @@ def find_partners(data: Dataset, expected: Doubles) -> Floats:
             found = np.flatnonzero(weight > 0)
             found = found[np.lexsort((-weight[found], asked[found]))]
             rank = _ranks(asked[found])
-            found, rank = found[rank < PARTNERS], rank[rank < PARTNERS]
-            table[version, asked[found], 0, rank] = keys[partner[found]]
+            found, rank = found[rank < CORRELATED], rank[rank < CORRELATED]
+            table[version, asked[found], 0, rank] = keys[foretelling[found]]
             table[version, asked[found], 1, rank] = weight[found]
     return table.reshape(FOLDS + 1, data.question_count, -1)
 
