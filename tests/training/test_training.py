@@ -102,8 +102,12 @@ def test_the_default_learns_what_ratings_cannot():
     ],
 )
 def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
-    default, elo = (scored(model, rows(), epochs=3)[0] for model in ("default", "elo"))
-    assert default["log_loss"] < elo["log_loss"] + 0.005
+    # With so few students, one seed's choice of validation students decides too much.
+    default, elo = (
+        np.mean([scored(model, rows(), epochs=3, seed=seed)[0]["log_loss"] for seed in range(3)])
+        for model in ("default", "elo")
+    )
+    assert default < elo + 0.005
 
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])

@@ -81,7 +81,7 @@ class Graphs(nn.Module):
             memory.flatten(0, 1).split_with_sizes(self.tracker.memory_widths, -1),
             *(part.flatten(0, 1) for part in (question, key, skills, mask, day, gap, skill_gaps)),
         )
-        asked = Asked._make(part.reshape(students, questions, -1) for part in asked)
+        asked = Asked._make(part.reshape(students, questions, part.shape[-1]) for part in asked)
         logit = self.network.predict(state, asked)
         return self._probability(logit, reading.logit, familiar).reshape(students, questions)
 

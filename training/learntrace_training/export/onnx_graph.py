@@ -22,13 +22,16 @@ def onnx_graph(
     outputs: list[str],
 ) -> bytes:
     """`axes` has a letter for each leading axis of an input that may vary in length."""
+    # Axes that share a letter must share a symbol, or the exporter cannot tell that they are equal.
+    lengths = {letter: torch.export.Dim(letter, min=1) for letter in "".join(axes.values())}
+    shapes = tuple({at: lengths[letter] for at, letter in enumerate(axes[x])} for x in examples)
     with _quiet():
         program = torch.onnx.export(
             _Method(module, method).eval(),
             tuple(examples.values()),
             input_names=list(examples),
             output_names=outputs,
-            dynamic_shapes=(tuple(dict(enumerate(axes[name])) for name in examples),),
+            dynamic_shapes=(shapes,),
             opset_version=OPSET,
             verbose=False,
         )
