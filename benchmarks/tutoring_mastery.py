@@ -17,7 +17,7 @@ from learntrace import MasteryRule
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import SkillState, State
-from learntrace_training.evaluation.predictions import answers_of, catalog_of
+from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.training import train
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]

@@ -8,10 +8,10 @@ within 1e-4 of `learntrace evaluate`'s and of the torch model's. It needs the `t
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
-import time
 import uuid
 from pathlib import Path
 
@@ -19,12 +19,8 @@ import numpy as np
 import polars as pl
 
 import learntrace
-from learntrace.engine.tracer import Tracer
 from learntrace.formats import read_history
-from learntrace.formats.frames import response_frames
-from learntrace.types.settings import Settings
-from learntrace_training.evaluation.predictions import catalog_of
-from learntrace_training.training import train, write_bundle
+from learntrace_training.training import train
 
 TOLERANCE = 1e-4
 LEARNTRACE = str(Path(sys.executable).with_name("learntrace"))
@@ -36,7 +32,9 @@ def command(*arguments):
 
 def send(history, tenant):
     """Every student's first answer, then every second. The event id is the row's number."""
-    skills = catalog_of(history)
+    # A question has the skills of its first tagged row, whichever row is sent first.
+    tagged = history.filter(pl.col("skills").list.len() > 0).unique("question_id", keep="first")
+    skills = dict(tagged.select("question_id", "skills").rows())
     turn = pl.int_range(pl.len()).over("student_id")
     interleaved = history.with_row_index("event_id").sort(turn, maintain_order=True)
     fields = [
@@ -63,18 +61,14 @@ def through_the_pipeline(history, bundle, tenant):
     consumers = [subprocess.Popen([LEARNTRACE, "consume"]) for _ in range(2)]
     try:
         send(history, tenant)
-        with Tracer.open() as tracer:
-            while True:
-                log = pl.concat(response_frames(tracer.database, tenant))
-                if len(log) == len(history):
-                    return log.sort(pl.col("event_id").cast(int))["predicted"].to_numpy()
-                if any(consumer.poll() is not None for consumer in consumers):
-                    sys.exit("A consumer stopped.")
-                time.sleep(1)
+        command("consume", "--until-idle")
     finally:
         for consumer in consumers:
             consumer.terminate()
             consumer.wait()
+    log = bundle.with_name("log.parquet")
+    command("export", "responses", log, "--tenant", tenant)
+    return pl.read_parquet(log).sort(pl.col("event_id").cast(int))["predicted"].to_numpy()
 
 
 def main():
@@ -83,16 +77,16 @@ def main():
     )
     parser.add_argument("file", type=Path)
     parser.add_argument("--train", type=Path, help="the file to train on; default: the same one")
-    parser.add_argument("--model", default="dynemb")
+    parser.add_argument("--model", default="default")
     arguments = parser.parse_args()
-    if not Settings.load().kafka:
+    if not os.environ.get("LEARNTRACE_KAFKA"):
         sys.exit("LEARNTRACE_KAFKA is not set. Run this under scripts/services.")
 
     history = read_history(arguments.file)
     trained = train(read_history(arguments.train or arguments.file), arguments.model, say=print)
     with tempfile.TemporaryDirectory() as folder:
         bundle, predictions = Path(folder, "model.bundle"), Path(folder, "predictions.csv")
-        write_bundle(trained.bundle, bundle)
+        bundle.write_bytes(trained.bundle.to_bytes())
         command("evaluate", bundle, arguments.file, "--predictions", predictions)
         in_file_order = pl.read_csv(predictions, columns=["probability"])["probability"].to_numpy()
         stored = through_the_pipeline(history, bundle, f"replay-{uuid.uuid4().hex[:8]}")

@@ -22,19 +22,23 @@ def activate(
     """Store a bundle and make it the active model. Nothing needs a restart."""
     from learntrace.engine.tracer import Tracer
     from learntrace.model.bundle import read_bundle_file
+    from learntrace_cli.refolding import refold_unless_a_worker_will
 
     content = read_bundle_file(bundle)
     with Tracer.open(database) as tracer:
         out.print(f"Activated {tracer.models.activate(tenant, content)}")
+        refold_unless_a_worker_will(tracer, tenant)
 
 
 @models.command()
 def rollback(database: Database = None, tenant: Tenant = "default") -> None:
     """Return to the model that the active one replaced."""
     from learntrace.engine.tracer import Tracer
+    from learntrace_cli.refolding import refold_unless_a_worker_will
 
     with Tracer.open(database) as tracer:
         out.print(f"Rolled back to {tracer.models.rollback(tenant)}")
+        refold_unless_a_worker_will(tracer, tenant)
 
 
 @models.command("list")
