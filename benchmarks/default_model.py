@@ -21,18 +21,18 @@ from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store.states import to_bytes
 from learntrace_training.data.history import answers_of, catalog_of
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions, share_moving_right
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.features import drift
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 
 DATA_SETS = ["assist2009", "dbe_kt22", "statics2011", "ednet"]
 # Each is left out on the data set where it adds most. Drift is no input, and so has no setting.
 INGREDIENTS = {
     "assist2009": ["skills", "profile", "cooccurrence"],
-    "dbe_kt22": ["drift", "habits"],
+    "dbe_kt22": ["drift"],
     "statics2011": ["correlated"],
     "ednet": ["repeats"],
 }
@@ -109,7 +109,7 @@ def future(data_set: str = "dbe_kt22"):
         elapsed=pl.col("occurred_at").rank("min") / pl.len()
     )
     elapsed, table = pl.col("elapsed"), []
-    for without in (None, "drift", "habits"):
+    for without in (None, "drift"):
         judged = [
             predicted(fitted(rows.filter(elapsed < now), without), rows).filter(
                 elapsed.is_between(now, now + 0.1)

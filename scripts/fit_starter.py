@@ -1,6 +1,6 @@
 """Fits the starter model on simulated students, and writes it into the package.
 
-Usage: python scripts/fit_starter.py [OUT]
+Usage: python -m scripts.fit_starter [OUT]
 """
 
 import sys
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import torch
 
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 
 SHIPPED = Path(__file__).parents[1] / "sdk/learntrace/model/starter.bundle"
 

@@ -7,10 +7,10 @@ from benchmarks.speed import loads
 from benchmarks.speed.bench import timed
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.features.text import FIELDS, QuestionTexts
 from learntrace_training.network import Asked
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 
 CONTEXT, PREDICTIONS, TEXT_WIDTH, STUDENTS = 10, 40, 384, 20
 

@@ -1,10 +1,13 @@
 """Options and consoles that several commands share."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+
+if TYPE_CHECKING:
+    from learntrace.engine.tracer import Tracer
 
 Database = Annotated[
     str | None,
@@ -21,3 +24,9 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def open_tracer(database: str | None) -> Tracer:
+    from learntrace.engine.tracer import Tracer  # `--help` should not wait for it
+
+    return Tracer.open(database)

@@ -7,9 +7,9 @@ import pytest
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.types.errors import InvalidInputError
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.features.text import FIELDS, QuestionTexts
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 
 
 @pytest.fixture(scope="module")

@@ -31,4 +31,4 @@ def test_without_the_files_extra_only_its_names_fail_and_name_it(package, name):
     script = SCRIPT.format(package=package, name=name)
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert package in printed
-    assert "learntrace[files]" in printed
+    assert "`files` extra" in printed

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from learntrace.model.runtime import Model
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.export.bundle import export
 from learntrace_training.features.text import QuestionTexts
 from learntrace_training.features.tracker import Tracker
 from learntrace_training.models import find_model, model_names
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 
 VARIANTS = {name: (name, {}) for name in model_names()} | {
     "dynemb-question": ("dynemb", {"form": "question"}),

@@ -14,11 +14,11 @@ from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.data.history import answers_of, catalog_of
-from learntrace_training.data.simulated import simulated_history
 from learntrace_training.directions import check_directions
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.training import train
+from scripts.simulated import simulated_history
 from tests.training.small import fake_texts, history, served, trained
 
 QUICK = {"epochs": 2, "device": "cpu"}
@@ -181,32 +181,6 @@ def test_the_default_finds_the_earlier_question_that_foretells_another():
     )
     assert without + 0.1 < found
     assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
-
-
-def test_the_default_finds_what_a_habit_foretells():
-    # At first half the students linger over even questions, and half over odd ones. That alone
-    # tells who gets the last one right.
-    rows = simulated_history(300, 40)
-    step = pl.int_range(pl.len()).over("student_id")
-    lingers = (step + pl.col("student_id").rank("dense")) % 2 == 0
-    coin = pl.Series(np.random.default_rng(0).random(len(rows)) < 0.5)
-    rows = rows.with_columns(
-        question_id=step.cast(str),
-        skills=["skill"],
-        duration_s=pl.when(step >= 20).then(25.0).when(lingers).then(60.0).otherwise(10.0),
-        score=pl.when(step == 39).then(lingers).otherwise(coin).cast(float),
-    )
-    test = rows.filter(IS_TEST)
-    last = (test["question_id"] == "39").to_numpy()
-
-    def auc(**settings):
-        result = train(rows.filter(~IS_TEST), "default", QUICK | settings)
-        return result, measure(test["score"].to_numpy()[last], result.predict(test)[last])["auc"]
-
-    (result, found), (_, without) = auc(), auc(without="habits")
-    assert without < 0.8 < 0.95 < found
-    model = Model(result.bundle.to_bytes())
-    np.testing.assert_allclose(predict_history(model, test), result.predict(test), atol=1e-4)
 
 
 def test_the_default_follows_a_question_whose_key_was_fixed():

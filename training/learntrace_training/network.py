@@ -70,10 +70,6 @@ class Network(nn.Module):
         """
         return self.predict(state, asked), state
 
-    def update(self, state: Tensor, asked: Asked, outcome: Tensor) -> tuple[Tensor, Tensor]:
-        """`forward` for T = 1, as it is served. Override it where that can be leaner."""
-        return self.forward(state, asked, outcome)
-
     def extras(self) -> dict[str, bytes]:
         """Files to keep in the bundle for training tools."""
         return {}

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from learntrace_cli.options import Database, Json, Kafka, out, print_json
+from learntrace_cli.options import Database, Json, Kafka, open_tracer, out, print_json
 
 app = typer.Typer()
 rejects_app = typer.Typer(help="Messages that the consumer could not read.", no_args_is_help=True)
@@ -63,10 +63,9 @@ def list_rejects(
     database: Database = None,
 ) -> None:
     """Show each reject and its reason. With --json, the whole message too."""
-    from learntrace.engine.tracer import Tracer
     from learntrace_consumer.ops import rejects
 
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         rows = [
             {
                 "partition": reject.partition_id,
@@ -91,10 +90,9 @@ def list_rejects(
 @rejects_app.command()
 def retry(database: Database = None) -> None:
     """Apply the rejects that this release can read, as it may after an upgrade."""
-    from learntrace.engine.tracer import Tracer
     from learntrace_consumer.ops import rejects
 
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         applied, left = rejects.retry(tracer)
     out.print(f"Applied {applied}; {left} still cannot be read.")
 
@@ -105,10 +103,9 @@ def discard(
     database: Database = None,
 ) -> None:
     """Delete every reject."""
-    from learntrace.engine.tracer import Tracer
     from learntrace_consumer.ops import rejects
 
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         if not yes:
             typer.confirm(f"Delete every reject in {tracer.database}?", abort=True)
         out.print(f"Deleted {rejects.discard(tracer)}.")

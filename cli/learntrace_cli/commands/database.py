@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from learntrace_cli.options import Database, Json, Kafka, Tenant, err, out, print_json
+from learntrace_cli.options import Database, Json, Kafka, Tenant, err, open_tracer, out, print_json
 
 app = typer.Typer()
 
@@ -58,10 +58,9 @@ def status(
 def refold(tenant: OneTenant = None, database: Database = None) -> None:
     """Bring every state up to the active model and the current tags."""
     from learntrace.engine.refold import refold_stale, tenant_names
-    from learntrace.engine.tracer import Tracer
 
     count = 0
-    with Tracer.open(database) as tracer, err.status("Refolding") as progress:
+    with open_tracer(database) as tracer, err.status("Refolding") as progress:
         for name in tenant_names(tracer, tenant):
             for more in refold_stale(tracer, name):
                 count += more
@@ -81,11 +80,10 @@ def verify(
 ) -> None:
     """Refold students from the log and compare. Exits 1 if a difference is left unrepaired."""
     from learntrace.engine.refold import tenant_names
-    from learntrace.engine.tracer import Tracer
     from learntrace.engine.verify import verify as check
 
     count, stale, differences = 0, 0, []
-    with Tracer.open(database) as tracer, err.status("Verifying"):
+    with open_tracer(database) as tracer, err.status("Verifying"):
         for name in tenant_names(tracer, tenant):
             for checked in check(tracer, name, share=sample, repair=repair):
                 count += 1

@@ -12,7 +12,7 @@ import learntrace
 from learntrace.formats import ReadOptions
 from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
+from learntrace_cli.options import Database, Json, Tenant, err, open_tracer, out, print_json
 
 app = typer.Typer()
 
@@ -39,7 +39,6 @@ def import_(
     options: ReadOptions,
 ) -> None:
     """Store past answers. Importing them again adds nothing twice."""
-    from learntrace.engine.tracer import Tracer
     from learntrace.formats.importing import Importer
     from learntrace.formats.questions import read_catalog
     from learntrace.formats.reading import Reading
@@ -51,7 +50,7 @@ def import_(
     with closing(Reading(options)) as reading, ExitStack() as opened:
         report = reading.report
         if not dry_run:
-            tracer = opened.enter_context(Tracer.open(database))
+            tracer = opened.enter_context(open_tracer(database))
             sdk = opened.enter_context(learntrace.connect(database, kafka="", tenant=tenant))
         catalog = read_catalog(questions, options, report) if questions else []
         with _progress("Reading") as advance:
@@ -82,11 +81,10 @@ def export(
 ) -> None:
     """Write the responses, as corrected, or every student's mastery."""
     from learntrace.client.base import checked_tenant
-    from learntrace.engine.tracer import Tracer
     from learntrace.formats.exporting import export_mastery, export_responses
 
     write = export_responses if what is Exported.RESPONSES else export_mastery
-    with Tracer.open(database) as tracer, err.status("Exporting"):
+    with open_tracer(database) as tracer, err.status("Exporting"):
         rows = write(tracer, checked_tenant(tenant), file)
     out.print(f"Wrote {rows:,} rows to {file}.")
 

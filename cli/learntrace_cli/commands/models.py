@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from learntrace_cli.options import Database, Json, Tenant, out, print_json
+from learntrace_cli.options import Database, Json, Tenant, open_tracer, out, print_json
 
 app = typer.Typer()
 models = typer.Typer(help="Activate, list and roll back models.", no_args_is_help=True)
@@ -20,12 +20,11 @@ def activate(
     tenant: Tenant = "default",
 ) -> None:
     """Store a bundle and make it the active model. Nothing needs a restart."""
-    from learntrace.engine.tracer import Tracer
     from learntrace.model.bundle import read_bundle_file
     from learntrace_cli.refolding import refold_unless_a_worker_will
 
     content = read_bundle_file(bundle)
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         out.print(f"Activated {tracer.models.activate(tenant, content)}")
         refold_unless_a_worker_will(tracer, tenant)
 
@@ -33,10 +32,9 @@ def activate(
 @models.command()
 def rollback(database: Database = None, tenant: Tenant = "default") -> None:
     """Return to the model that the active one replaced."""
-    from learntrace.engine.tracer import Tracer
     from learntrace_cli.refolding import refold_unless_a_worker_will
 
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         out.print(f"Rolled back to {tracer.models.rollback(tenant)}")
         refold_unless_a_worker_will(tracer, tenant)
 
@@ -46,10 +44,9 @@ def list_models(
     database: Database = None, tenant: Tenant = "default", as_json: Json = False
 ) -> None:
     """Show each model's validation metrics, and how it has done on live responses."""
-    from learntrace.engine.tracer import Tracer
     from learntrace_training.lifecycle.live import LiveMetrics, live_metrics
 
-    with Tracer.open(database) as tracer:
+    with open_tracer(database) as tracer:
         stored, live = tracer.models.history(tenant), live_metrics(tracer.database, tenant)
     rows = [
         {

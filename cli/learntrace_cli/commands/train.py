@@ -8,7 +8,7 @@ import typer
 from learntrace.formats.options import ReadOptions
 from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Database, Json, Tenant, err, out, print_json
+from learntrace_cli.options import Database, Json, Tenant, err, open_tracer, out, print_json
 from learntrace_training.evaluation.protocol_names import Protocol
 
 if TYPE_CHECKING:
@@ -60,7 +60,6 @@ def train(
     options: ReadOptions,
 ) -> None:
     """Train a model, and write it as a bundle or activate it."""
-    from learntrace.engine.tracer import Tracer
     from learntrace.formats import read_history, read_questions
     from learntrace.model.bundle import Bundle
     from learntrace_cli.refolding import refold_unless_a_worker_will
@@ -98,7 +97,7 @@ def train(
     if files:
         trained: Bundle | None = fit(training_rows(read_history(files, options), protocol))
     else:
-        with Tracer.open(database) as tracer:
+        with open_tracer(database) as tracer:
             if activate:
                 decision = improve(tracer, tenant, fit)
                 trained, report = decision.candidate, decision.as_json()

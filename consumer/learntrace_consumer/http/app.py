@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
+from learntrace.types.fields import explain
 from learntrace_consumer.http import routes, xapi
 from learntrace_consumer.http.tokens import Token
 
@@ -61,13 +62,7 @@ def create_app(
 
 
 async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-    """Names the fields, and leaves the values out."""
-    problems = (
-        f"{'.'.join(str(part)[:40] for part in problem['loc'][:6])}: "
-        f"{problem['msg'].removeprefix('Value error, ')}"
-        for problem in error.errors()[:5]
-    )
-    return _refusal("; ".join(problems))
+    return _refusal(explain(error.errors()))
 
 
 async def _failed(_: Request, error: LearntraceError) -> JSONResponse:

@@ -122,7 +122,7 @@ class Stores:
         if kafka:
             events = kafka.pending.whole([(tenant, one) for one in students], kafka.catch_up)
         with self.tracer.transaction(Mode.SNAPSHOT) as transaction:
-            scope = self.tracer.scope(transaction, tenant)
+            scope = self.tracer.scope(transaction, tenant, students)
             scope.pending_tags = partial(kafka.pending.tags, tenant) if kafka else None
             snapshot = Snapshot(scope, students, events)
             result = use(snapshot)

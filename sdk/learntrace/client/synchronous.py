@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 from learntrace.client.base import checked_tenant
@@ -21,7 +22,7 @@ from learntrace.types.settings import Settings
 logger = logging.getLogger("learntrace")
 
 
-class Client(Xapi, Tutoring, Reading, Catalog, Privacy):
+class Client(Xapi, Tutoring, Reading, Catalog, Privacy, AbstractContextManager["Client"]):
     """Make one with `learntrace.connect` and keep it. It is safe across threads and forks."""
 
     def for_tenant(self, tenant: IdLike) -> Self:
@@ -31,9 +32,6 @@ class Client(Xapi, Tutoring, Reading, Catalog, Privacy):
     def close(self) -> None:
         """Closes the connections, for every tenant's client. Recorded events are already safe."""
         self._stores.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -9,7 +9,7 @@ from learntrace.engine.scope import Scope
 from learntrace.store import log
 from learntrace.store.catalog import Tags
 from learntrace.store.erasures import blocks
-from learntrace.store.log import Content, Correction, Corrections
+from learntrace.store.log import Correction, Corrections, Logged
 from learntrace.store.states import Stored
 from learntrace.types.events import (
     ErasureEvent,
@@ -48,16 +48,14 @@ class News:
         return student in self.responses or student in self.corrected or student in self.erasures
 
 
-def dedupe(
-    scope: Scope, events: Sequence[Event], stored: Mapping[str, Stored], counts: Applied
-) -> News:
+def dedupe(scope: Scope, events: Sequence[Event], counts: Applied) -> News:
     if not events:
         return News()
     students = {event.student_id for event in events}
     news = News(
         students=students,
         corrections=log.read_corrections(scope.transaction, scope.tenant, sorted(students)),
-        cutoffs=scope.erasures.cutoffs(scope.transaction, _maybe_erased(events, stored)),
+        cutoffs=scope.erasures.cutoffs(scope.transaction, _maybe_erased(events, scope.stored)),
     )
     for event in events:
         if isinstance(event, ErasureEvent):
@@ -117,11 +115,11 @@ def _take_correction(news: News, event: RegradeEvent | RetractionEvent, counts: 
 def _take_responses(
     news: News,
     responses: list[ResponseEvent],
-    logged: Mapping[tuple[str, str], Content],
+    logged: Mapping[tuple[str, str], Logged],
     counts: Applied,
 ) -> None:
     # An erasure in this batch frees the ids that it deletes.
-    taken: dict[tuple[str, str], Content | ResponseEvent] = {
+    taken: dict[tuple[str, str], Logged | ResponseEvent] = {
         key: row
         for key, row in logged.items()
         if not blocks(news.erasures.get(row.student_id), row.occurred_at)

@@ -11,7 +11,6 @@ from learntrace.model.steps import take_steps
 from learntrace.store import log
 from learntrace.store.erasures import blocks
 from learntrace.store.log import Correction, Logged
-from learntrace.store.states import Stored
 from learntrace.types.events import Order, ResponseEvent, order_of
 
 # Whole logs are read for this many students at a time, which bounds a refold's memory.
@@ -33,10 +32,9 @@ class Folded(NamedTuple):
     refolded: bool  # from the start of the log
 
 
-def fold(
-    scope: Scope, stored: Mapping[str, Stored], news: News, rebuild: Collection[str] = ()
-) -> dict[str, Folded]:
+def fold(scope: Scope, news: News, rebuild: Collection[str] = ()) -> dict[str, Folded]:
     """The students whose stored state must change. One that moves on is changed in place."""
+    stored = scope.stored
     scope.tag(news.tags)
     usable = {
         student: one.state

@@ -28,12 +28,9 @@ def refold(tracer: Tracer, tenant: str, students: Sequence[str], *, rebuild: boo
     """`students` are in order. With `rebuild`, even states that seem current start again."""
 
     def work(transaction: Transaction) -> None:
-        scope = tracer.scope(transaction, tenant, writing=True)
-        stored = states.read(transaction, tenant, students)
-        news = News(cutoffs=scope.erasures.cutoffs(transaction, students - stored.keys()))
-        write(
-            scope, stored, news, fold(scope, stored, news, students if rebuild else ()), live=False
-        )
+        scope = tracer.scope(transaction, tenant, students, writing=True)
+        news = News(cutoffs=scope.erasures.cutoffs(transaction, students - scope.stored.keys()))
+        write(scope, news, fold(scope, news, students if rebuild else ()), live=False)
 
     tracer.write(work)
 

@@ -1,9 +1,9 @@
-"""One tenant as one transaction sees it: the active model, and the questions looked up so far."""
+"""One tenant as one transaction sees it: the active model, and what has been read so far."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from learntrace.model.runtime import Model
-from learntrace.store import catalog
+from learntrace.store import catalog, states
 from learntrace.store.catalog import Entry, Tags
 from learntrace.store.erasures import Erasures
 from learntrace.store.tenants import Tenant
@@ -14,10 +14,17 @@ _ABSENT = Entry()
 
 class Scope:
     def __init__(
-        self, transaction: Transaction, tenant: Tenant, model: Model, erasures: Erasures
+        self,
+        transaction: Transaction,
+        tenant: Tenant,
+        model: Model,
+        erasures: Erasures,
+        students: Sequence[str],
     ) -> None:
         self.transaction, self.model, self.erasures = transaction, model, erasures
         self.tenant, self.tags_version = tenant.tenant, tenant.tags_version
+        # Versions are read first, so that whatever commits after this makes a write fail.
+        self.stored = states.read(transaction, self.tenant, students)
         self.entries: dict[str, Entry] = {}
         self.new_tags: dict[str, Tags] = {}  # what events add to the catalog
         self.retagged = False  # whether that gives skills to a question answered without

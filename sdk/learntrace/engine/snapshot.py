@@ -12,7 +12,7 @@ from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
 from learntrace.model.state import SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
-from learntrace.store import states, students
+from learntrace.store import students
 from learntrace.store.transaction import Mode
 from learntrace.tutoring.mastered import MasteryRule
 from learntrace.types.events import Event
@@ -27,12 +27,11 @@ class Snapshot:
 
     def __init__(self, scope: Scope, student_ids: Sequence[str], pending: Sequence[Event]) -> None:
         self.scope, self.model, self.now = scope, scope.model, time.time()
-        self.stored = stored = states.read(scope.transaction, scope.tenant, student_ids)
-        self.news = dedupe(scope, pending, stored, Applied())
-        self.folded = fold(scope, stored, self.news)
+        self.news = dedupe(scope, pending, Applied())
+        self.folded = fold(scope, self.news)
         self.states: dict[str, State] = {}
         for student in student_ids:
-            known = self.folded.get(student) or stored.get(student)
+            known = self.folded.get(student) or scope.stored.get(student)
             self.states[student] = (known and known.state) or State()
 
     def steps(self, student: str) -> list[Step]:
@@ -41,7 +40,7 @@ class Snapshot:
     def export(self, student: str) -> dict[str, list[dict[str, Any]]]:
         """The only student's rows by table, with those that the pending events will add."""
         held = students.export(self.scope.transaction, self.scope.tenant, student)
-        responses = response_rows(self.scope, self.stored, self.news, self.folded, live=True)
+        responses = response_rows(self.scope, self.news, self.folded, live=True)
         held["responses"] += map(students.as_json, responses)
         if corrected := self.news.corrected.get(student):
             kept = [row for row in held["corrections"] if row["event_id"] not in corrected]
@@ -91,7 +90,7 @@ def pages(tracer: Tracer, tenant: str, share: float = 1.0) -> Iterator[Snapshot]
             if not page:
                 return
             sample = [student for student in page if random.random() < share]
-            yield Snapshot(tracer.scope(transaction, tenant), sample, ())
+            yield Snapshot(tracer.scope(transaction, tenant, sample), sample, ())
         after = page[-1]
 
 

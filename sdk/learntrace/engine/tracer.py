@@ -11,7 +11,7 @@ from learntrace.engine.fold import fold
 from learntrace.engine.model_cache import Models
 from learntrace.engine.scope import Scope
 from learntrace.engine.write import write
-from learntrace.store import schema, states, tenants
+from learntrace.store import schema, tenants
 from learntrace.store.database import Database, DatabaseLike, open_database
 from learntrace.store.erasures import Erasures
 from learntrace.store.transaction import Mode, Transaction
@@ -24,7 +24,7 @@ logger = logging.getLogger("learntrace")
 FOLD_PAUSE_S = 60
 
 
-class Tracer:
+class Tracer(AbstractContextManager["Tracer"]):
     """One database, with its models."""
 
     def __init__(self, database: Database) -> None:
@@ -57,12 +57,10 @@ class Tracer:
         def work(transaction: Transaction) -> Applied:
             counts = Applied()
             for tenant, own in sorted(by_tenant.items()):
-                scope = self.scope(transaction, tenant, writing=True)
-                # Versions are read first, so that whatever commits after this fails the write.
-                stored = states.read(transaction, tenant, sorted({one.student_id for one in own}))
-                news = dedupe(scope, own, stored, counts)
-                folded = fold(scope, stored, news)
-                write(scope, stored, news, folded, live=live)
+                students = sorted({event.student_id for event in own})
+                scope = self.scope(transaction, tenant, students, writing=True)
+                news = dedupe(scope, own, counts)
+                write(scope, news, fold(scope, news), live=live)
             if alongside:
                 alongside(transaction)
             return counts
@@ -79,13 +77,21 @@ class Tracer:
             self.database.wipe_deleted_rows()
         return applied
 
-    def scope(self, transaction: Transaction, name: str, *, writing: bool = False) -> Scope:
+    def scope(
+        self,
+        transaction: Transaction,
+        name: str,
+        students: Sequence[str] = (),
+        *,
+        writing: bool = False,
+    ) -> Scope:
         if transaction.contended:
             transaction.expect_no_pause(FOLD_PAUSE_S)
         tenant = tenants.find(transaction, name)
         if tenant is None:
             tenant = tenants.lock(transaction, name) if writing else tenants.Tenant(name)
-        return Scope(transaction, tenant, self.models.of(transaction, tenant), self.erasures(name))
+        model = self.models.of(transaction, tenant)
+        return Scope(transaction, tenant, model, self.erasures(name), students)
 
     def write[T](self, work: Callable[[Transaction], T]) -> T:
         self.require_schema()
@@ -104,9 +110,6 @@ class Tracer:
 
     def close(self) -> None:
         self.database.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

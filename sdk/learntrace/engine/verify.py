@@ -42,7 +42,7 @@ def verify(
 
 def _check(page: Snapshot) -> Iterator[Checked]:
     scope, students = page.scope, list(page.states)
-    fresh = fold(scope, {}, News(), rebuild=students)
+    fresh = fold(scope, News(), rebuild=students)
     mastery: dict[str, dict[str, MasteryRow]] = {student: {} for student in students}
     for row in scope.transaction.get(states.MASTERY, scope.tenant, students):
         mastery[row.student_id][row.skill] = row
@@ -50,7 +50,7 @@ def _check(page: Snapshot) -> Iterator[Checked]:
     stale = {student for student, one in page.folded.items() if one.refolded}
 
     def difference(student: str) -> str | None:
-        stored, state = page.stored.get(student), fresh[student].state
+        stored, state = scope.stored.get(student), fresh[student].state
         if stored is None:
             return "the state is missing" if state.skills or mastery[student] else None
         if stored.state is None:

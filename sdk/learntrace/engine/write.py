@@ -9,7 +9,7 @@ from learntrace.engine.scope import Scope
 from learntrace.model.state import State
 from learntrace.store import catalog, log, states
 from learntrace.store.log import ResponseRow
-from learntrace.store.states import MasteryRow, StateRow, Stored
+from learntrace.store.states import MasteryRow, StateRow
 from learntrace.store.transaction import ConflictError
 from learntrace.tutoring.mastered import MasteryRule
 from learntrace.types.events import order_of
@@ -21,14 +21,7 @@ WRITE_PAUSE_S = 10
 _mastered = MasteryRule().reached
 
 
-def write(
-    scope: Scope,
-    stored: Mapping[str, Stored],
-    news: News,
-    folded: Mapping[str, Folded],
-    *,
-    live: bool,
-) -> None:
+def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool) -> None:
     if not folded:
         return
     transaction, tenant = scope.transaction, scope.tenant
@@ -36,11 +29,11 @@ def write(
     if scope.new_tags:
         catalog.tag(transaction, tenant, scope.new_tags)
     # From here to the commit, these students are ours alone.
-    _write_states(scope, stored, news, folded)
+    _write_states(scope, news, folded)
 
     for student, cutoff in news.erasures.items():
         scope.erasures.erase(transaction, student, cutoff)
-    transaction.insert(log.RESPONSES, list(response_rows(scope, stored, news, folded, live=live)))
+    transaction.insert(log.RESPONSES, list(response_rows(scope, news, folded, live=live)))
     corrections = [one for own in news.corrected.values() for one in own.values()]
     transaction.upsert(log.CORRECTIONS, corrections)
     refolded = [student for student, one in folded.items() if one.refolded]
@@ -54,14 +47,9 @@ def write(
 
 
 def response_rows(
-    scope: Scope,
-    stored: Mapping[str, Stored],
-    news: News,
-    folded: Mapping[str, Folded],
-    *,
-    live: bool,
+    scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool
 ) -> Iterator[ResponseRow]:
-    tenant, model_id = scope.tenant, scope.model.id
+    tenant, model_id, stored = scope.tenant, scope.model.id, scope.stored
     for student in sorted(news.responses):
         predicted = folded[student].predicted
         before = stored[student].state if folded[student].refolded and student in stored else None
@@ -102,10 +90,8 @@ def mastery_rows(
         )
 
 
-def _write_states(
-    scope: Scope, stored: Mapping[str, Stored], news: News, folded: Mapping[str, Folded]
-) -> None:
-    transaction = scope.transaction
+def _write_states(scope: Scope, news: News, folded: Mapping[str, Folded]) -> None:
+    transaction, stored = scope.transaction, scope.stored
     # Random, so that no version comes back after an erasure or a restore.
     version = secrets.randbits(63)
     old: list[StateRow] = []

@@ -23,5 +23,5 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
     except ModuleNotFoundError as error:
         raise ConfigurationError(
-            f"{name} needs {error.name}, from the files extra: pip install 'learntrace[files]'"
+            f"{name} needs {error.name}. Install learntrace's `files` extra."
         ) from error

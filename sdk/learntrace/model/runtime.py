@@ -3,10 +3,8 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
@@ -88,11 +86,11 @@ class Model:
                 )
             )
             memory[0] = 0
-        for state, student in zip(states, _rows_as_bytes(students), strict=True):
+        for state, student in zip(states, map(np.ndarray.tobytes, students), strict=True):
             state.student = student
         for skill, row, level, proof in zip(
             steps.slot_states,
-            _rows_as_bytes(memory[1:]),
+            map(np.ndarray.tobytes, memory[1:]),
             mastery[1:].tolist(),
             evidence[1:].tolist(),
             strict=True,
@@ -186,7 +184,3 @@ def _stack(rows: list[bytes], width: int) -> Floats:
     zeros = bytes(4 * width)
     joined = bytearray().join([row or zeros for row in rows])
     return np.ndarray((len(rows), width), np.float32, joined)
-
-
-def _rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
-    return [row.tobytes() for row in array]

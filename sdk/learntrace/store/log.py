@@ -41,16 +41,6 @@ class Logged(NamedTuple):
     hints: int | None
 
 
-class Content(NamedTuple):
-    """What tells a repeat of a response from a conflict with it."""
-
-    student_id: str
-    event_id: str
-    question_id: str
-    score: float
-    occurred_at: datetime | None
-
-
 class Correction(NamedTuple):
     tenant: str
     student_id: str
@@ -81,7 +71,6 @@ type Corrections = dict[str, dict[str, Correction]]
 RESPONSES = Shape(responses, ResponseRow)
 CORRECTIONS = Shape(corrections, Correction)
 _LOGGED = Shape(responses, Logged)
-_CONTENT = Shape(responses, Content)
 _COUNTED_SCORE = func.coalesce(corrections.c.score, responses.c.score)
 
 
@@ -95,11 +84,11 @@ def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str
 
 def find(
     transaction: Transaction, tenant: str, events: Collection[ResponseEvent]
-) -> dict[tuple[str, str], Content]:
+) -> dict[tuple[str, str], Logged]:
     """What the log holds under these events' students and ids."""
     students = [event.student_id for event in events]
     event_ids = [event.event_id for event in events]
-    rows = transaction.get(_CONTENT, tenant, students, event_ids)
+    rows = transaction.get(_LOGGED, tenant, students, event_ids)
     return {(row.student_id, row.event_id): row for row in rows}
 
 

@@ -97,7 +97,7 @@ def decode(message: bytes | None) -> Event:
     try:
         event: Event = _EVENT.validator.validate_json(message)
     except ValidationError as error:
-        raise InvalidInputError(fields.explain(error)) from error
+        raise InvalidInputError(fields.explain(error.errors())) from error
     return event
 
 

@@ -1,6 +1,7 @@
 """The kinds of value that calls and events carry, with their limits."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from numbers import Integral
@@ -109,11 +110,11 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind, config=ConfigDict(hide_input_in_errors=True))
 
 
-def explain(error: ValidationError, name: str = "") -> str:
+def explain(errors: Sequence[Any], name: str = "") -> str:
     """Names each field at fault. It leaves the values out, since they may be personal or secret."""
     problems = []
-    for problem in error.errors(include_url=False, include_input=False)[:5]:
-        field = ".".join(str(part)[:40] for part in (name, *problem["loc"][:4]) if part != "")
+    for problem in errors[:5]:
+        field = ".".join(str(part)[:40] for part in (name, *problem["loc"][:6]) if part != "")
         message = problem["msg"].removeprefix("Value error, ")
         if problem.get("ctx", {}).get("pattern") == NO_NUL:
             message = "should not hold a NUL character"
@@ -125,7 +126,7 @@ def checked[T](adapter: TypeAdapter[T], value: object, name: str = "") -> T:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
-        raise InvalidInputError(explain(error, name)) from error
+        raise InvalidInputError(explain(error.errors(), name)) from error
 
 
 class Rule:

@@ -43,7 +43,7 @@ class _Input(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
         try:
             self.__pydantic_validator__.validate_python(values, self_instance=self)
         except ValidationError as error:
-            raise InvalidInputError(fields.explain(error)) from error
+            raise InvalidInputError(fields.explain(error.errors())) from error
 
 
 class Response(_Input, frozen=True):

@@ -36,7 +36,7 @@ class Settings(BaseSettings):
         try:
             return cls(**{name: value for name, value in arguments.items() if value is not None})
         except ValidationError as error:
-            raise ConfigurationError(f"A setting is wrong. {explain(error)}") from error
+            raise ConfigurationError(f"A setting is wrong. {explain(error.errors())}") from error
         except SettingsError as error:
             raise ConfigurationError("LEARNTRACE_KAFKA_OPTIONS must be a JSON object.") from error
 

@@ -1,7 +1,5 @@
 """Turns a trained tracker and network into a bundle's tables and ONNX graphs."""
 
-import inspect
-
 import torch
 from torch import Tensor
 
@@ -26,6 +24,11 @@ AXES = {
     "outcome": "S",
 }
 PER_STUDENT = ("student", "day", "gap")
+INPUTS = {
+    "update": list(AXES),
+    "predict": list(AXES)[:-1],
+    "mastery": ["student", "memory", "skills", "gap", "skill_gaps"],
+}
 OUTPUTS = {
     "update": ["probability", "new_student", "new_memory", "mastery", "evidence"],
     "predict": ["probability"],
@@ -77,7 +80,7 @@ def _known(rows: int) -> Tensor:
 
 def _graph(graphs: Graphs, name: str, widths: dict[str, int]) -> bytes:
     axes, examples = {}, {}
-    for value in inspect.signature(getattr(graphs, name)).parameters:
+    for value in INPUTS[name]:
         per_question = name == "predict" and value not in PER_STUDENT
         axes[value] = AXES[value].replace("S", "SQ") if per_question else AXES[value]
         shape = [EXAMPLE_SIZES[axis] for axis in axes[value]]

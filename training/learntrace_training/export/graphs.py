@@ -27,26 +27,12 @@ class Graphs(nn.Module):
         self.question_widths, self.skill_widths = question_widths, skill_widths
         self.student_widths = [*tracker.student_widths, network.state_width]
 
-    def update(
-        self,
-        student: Tensor,
-        memory: Tensor,
-        question: Tensor,
-        key: Tensor,
-        skills: Tensor,
-        mask: Tensor,
-        day: Tensor,
-        gap: Tensor,
-        skill_gaps: Tensor,
-        outcome: Tensor,
-    ) -> tuple[Tensor, ...]:
+    def update(self, student: Tensor, memory: Tensor, outcome: Tensor, **put: Tensor) -> Parts:
         *mine, state = student.unsqueeze(1).split_with_sizes(self.student_widths, -1)
         kept = memory.split_with_sizes(self.tracker.memory_widths, -1)
-        prompt, reading, asked, familiar = self._ask(
-            mine, kept, question, key, skills, mask, day, gap, skill_gaps
-        )
+        prompt, reading, asked, familiar = self._ask(mine, kept, put)
         outcome = outcome.unsqueeze(1)
-        logit, state = self.network.update(state.squeeze(1), asked, outcome)
+        logit, state = self.network(state.squeeze(1), asked, outcome)
         mine, moved = self.tracker.step(
             mine, kept, prompt, reading, outcome.split_with_sizes([1, 1, 1], -1)
         )
@@ -58,28 +44,17 @@ class Graphs(nn.Module):
             moved[2].squeeze(-1),
         )
 
-    def predict(
-        self,
-        student: Tensor,
-        memory: Tensor,
-        question: Tensor,
-        key: Tensor,
-        skills: Tensor,
-        mask: Tensor,
-        day: Tensor,
-        gap: Tensor,
-        skill_gaps: Tensor,
-    ) -> Tensor:
-        students, questions = key.shape
+    def predict(self, student: Tensor, memory: Tensor, **put: Tensor) -> Tensor:
+        students, questions = put["key"].shape
         mine, state = student.split_with_sizes(
             [sum(self.tracker.student_widths), self.network.state_width], -1
         )
         mine = mine.unsqueeze(1).expand(-1, questions, -1).flatten(0, 1).unsqueeze(1)
-        day, gap = (part.unsqueeze(1).expand(-1, questions) for part in (day, gap))
+        put |= {name: put[name].unsqueeze(1).expand(-1, questions) for name in ("day", "gap")}
         _, reading, asked, familiar = self._ask(
             mine.split_with_sizes(self.tracker.student_widths, -1),
             memory.flatten(0, 1).split_with_sizes(self.tracker.memory_widths, -1),
-            *(part.flatten(0, 1) for part in (question, key, skills, mask, day, gap, skill_gaps)),
+            {name: part.flatten(0, 1) for name, part in put.items()},
         )
         asked = Asked._make(part.reshape(students, questions, part.shape[-1]) for part in asked)
         logit = self.network.predict(state, asked)
@@ -94,24 +69,16 @@ class Graphs(nn.Module):
         return level.sigmoid().squeeze(-1), kept[2].squeeze(-1)
 
     def _ask(
-        self,
-        student: Parts,
-        memory: Parts,
-        question: Tensor,
-        key: Tensor,
-        skills: Tensor,
-        mask: Tensor,
-        day: Tensor,
-        gap: Tensor,
-        skill_gaps: Tensor,
+        self, student: Parts, memory: Parts, put: dict[str, Tensor]
     ) -> tuple[Prompt, Reading, Asked, Tensor]:
-        ease, facts, known, question = question.unsqueeze(1).split_with_sizes(
-            self.question_widths, -1
-        )
-        skill_ease, known_skills, skills = skills.split_with_sizes(self.skill_widths, -1)
-        shares = (mask / mask.sum(-1, keepdim=True)).unsqueeze(1)
-        key, day, gap = (part.reshape(-1, 1, 1) for part in (key, day, gap))
-        prompt = Prompt(ease, facts, key, day, gap, skill_ease, skill_gaps.unsqueeze(-1), shares)
+        """`put` has the inputs that describe the question."""
+        row = put["question"].unsqueeze(1)
+        ease, facts, known, question = row.split_with_sizes(self.question_widths, -1)
+        skill_ease, known_skills, skills = put["skills"].split_with_sizes(self.skill_widths, -1)
+        shares = (put["mask"] / put["mask"].sum(-1, keepdim=True)).unsqueeze(1)
+        key, day, gap = (put[name].reshape(-1, 1, 1) for name in ("key", "day", "gap"))
+        skill_gaps = put["skill_gaps"].unsqueeze(-1)
+        prompt = Prompt(ease, facts, key, day, gap, skill_ease, skill_gaps, shares)
         reading = self.tracker.read(student, memory, prompt)
         features = self.tracker.features(student, memory, prompt, reading)
         asked = Asked(question, shares @ skills, features)

@@ -27,7 +27,7 @@ def onnx_graph(
     shapes = tuple({at: lengths[letter] for at, letter in enumerate(axes[x])} for x in examples)
     with _quiet():
         program = torch.onnx.export(
-            _Method(module, method).eval(),
+            _Method(module, method, list(examples)).eval(),
             tuple(examples.values()),
             input_names=list(examples),
             output_names=outputs,
@@ -43,12 +43,12 @@ def onnx_graph(
 
 
 class _Method(nn.Module):
-    def __init__(self, module: nn.Module, name: str) -> None:
+    def __init__(self, module: nn.Module, name: str, inputs: list[str]) -> None:
         super().__init__()
-        self.module, self.name = module, name
+        self.module, self.name, self.inputs = module, name, inputs
 
     def forward(self, *inputs: Tensor) -> object:
-        return getattr(self.module, self.name)(*inputs)
+        return getattr(self.module, self.name)(**dict(zip(self.inputs, inputs, strict=True)))
 
 
 @contextmanager

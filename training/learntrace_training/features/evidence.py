@@ -11,17 +11,12 @@ from learntrace_training.data.dataset import Dataset
 from learntrace_training.features.correlated import CORRELATED, NEARBY, find_correlated
 from learntrace_training.features.difficulty import Facts
 from learntrace_training.features.drift import fit_drift, period_starts
-from learntrace_training.features.habits import (
-    SHORTEST_BREAK_S,
-    fit_habits,
-    habit_widths,
-    step_habits,
-)
 from learntrace_training.features.profiles import PROFILE_WIDTH, add_profiles
 from learntrace_training.features.replay import replay
 from learntrace_training.features.tracker import Dynamics, Parts, Prompt, Reading, Tracker
 
 RECENT_QUESTIONS = 48
+SHORTEST_BREAK_S = 600.0
 # What is left of each running sum after one more answer.
 SURPRISE_DECAYS = [0.0, 0.6, 0.85, 0.97]
 SKILL_DECAYS = [0.5, 0.9]
@@ -35,7 +30,6 @@ FEATURES = {
     "skills": 6 + len(SKILL_DECAYS) + 1,
     "repeats": 4,
     "correlated": 2,
-    "habits": 1,
 }
 _RECENCY = torch.stack([torch.ones(RECENT_QUESTIONS), 0.8 ** torch.arange(RECENT_QUESTIONS)], 1)
 
@@ -45,28 +39,23 @@ class _Question(NamedTuple):
 
     profile: Tensor  # with the certainty of its ease
     changes: Tensor  # of its ease, period by period
-    usual_time: Tensor
-    loadings: Tensor  # what lingering over it adds to a student's habits
-    slopes: Tensor  # on their habits
-    intercept: Tensor
     correlated: Tensor  # the keys of the questions that foretell it
     weights: Tensor  # of those
 
 
 class Evidence(Tracker):
-    def __init__(self, dynamics: Dynamics, periods: Tensor, habits: list[int]) -> None:
+    def __init__(self, dynamics: Dynamics, periods: Tensor) -> None:
         super().__init__(dynamics)
         self.periods = periods
-        # Surprises; the latest questions' keys, negative where the answer was wrong; habits.
-        self.student_widths += [len(SURPRISE_DECAYS), RECENT_QUESTIONS, *habits]
+        # Surprises; the latest questions' keys, negative where the answer was wrong.
+        self.student_widths += [len(SURPRISE_DECAYS), RECENT_QUESTIONS]
         # Surprises; how many answers the student had given after the last one on this skill.
         self.memory_widths += [len(SKILL_DECAYS), 1]
-        on_habits = [1, habits[-1], habits[-1], 1]
-        self.fact_widths = [1 + PROFILE_WIDTH, len(periods), *on_habits, CORRELATED, CORRELATED]
+        self.fact_widths = [1 + PROFILE_WIDTH, len(periods), CORRELATED, CORRELATED]
 
     @classmethod
     def of(cls, data: Dataset, dynamics: Dynamics) -> Self:
-        return cls(dynamics, torch.from_numpy(period_starts(data)), habit_widths(data))
+        return cls(dynamics, torch.from_numpy(period_starts(data)))
 
     @staticmethod
     def facts(data: Dataset) -> Facts:
@@ -76,15 +65,14 @@ class Evidence(Tracker):
         ease, _, refinement = profiled[data.fold, data.steps.question, :3].T
         logit = (standing[:, 0] + ease + refinement).astype(np.float64)
         changes, drift = fit_drift(data, expit(logit))
-        expected = expit(logit + drift)
-        habits, correlated = fit_habits(data, expected), find_correlated(data, expected)
-        return Facts(np.concatenate([profiled, changes, habits, correlated], -1), facts.skills)
+        correlated = find_correlated(data, expit(logit + drift))
+        return Facts(np.concatenate([profiled, changes, correlated], -1), facts.skills)
 
     def question_ease(self, prompt: Prompt) -> Tensor:
         return prompt.ease + self._drift(prompt)
 
     def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
-        ability, answers, form, surprises, keys, _, _, habits = student
+        ability, answers, form, surprises, keys = student
         _, tries, evidence, skill_surprises, last = memory
         # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
@@ -108,7 +96,6 @@ class Evidence(Tracker):
             (keys == -prompt.key).float() @ _RECENCY,
             foretold @ nearby.sign().mT,
             foretold.sum(-1, keepdim=True),
-            (habits * question.slopes).sum(-1, keepdim=True) + question.intercept,
         ]
         return torch.cat(features, -1)
 
@@ -116,16 +103,12 @@ class Evidence(Tracker):
         self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading, outcome: Parts
     ) -> tuple[list[Tensor], list[Tensor]]:
         mine, kept = super().step(student, memory, prompt, reading, outcome)
-        score, duration_s, _ = outcome
-        question = self._question(prompt)
+        score = outcome[0]
         surprise = score - self._expected(prompt).sigmoid()
         mine += [
             student[3] * torch.tensor(SURPRISE_DECAYS) + surprise,
             torch.where(score < 0.5, -prompt.key, prompt.key),
             student[4][..., :-1],
-            *step_habits(
-                student[5:], duration_s, prompt.gap, question.usual_time, question.loadings
-            ),
         ]
         kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
         return mine, kept

@@ -1,12 +1,12 @@
 """The one training loop: averaged weights, and a stop when validation no longer gains."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.fit.batches import Batches
@@ -36,9 +36,10 @@ def fit(
     optimiser = torch.optim.AdamW(
         weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
-    average = _Average(weights, settings.averaging * responses / size)
+    window, steps = max(settings.averaging * responses / size, 1), 0
+    average = best = parameters_to_vector(weights).detach()
     epochs: list[Epoch] = []
-    best_loss, best_number, best_weights = np.inf, 0, average.copy()
+    best_loss, best_number = np.inf, 0
     for number in range(1, settings.epochs + 1):
         network.train()
         total = torch.zeros((), device=batches.device)
@@ -51,51 +52,31 @@ def fit(
             torch.autograd.backward(loss / size)
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
             optimiser.step()
-            average.add()
+            steps += 1
+            # Early on the window is shorter, so that the random start is soon forgotten.
+            rate = 1 / min(window, 1 + steps / 4)
+            average = average.lerp(parameters_to_vector(weights).detach(), rate)
 
-        average.swap()
+        latest = parameters_to_vector(weights).detach()
+        _assign(weights, average)
         epoch = Epoch(number, total.item() / responses, batches.validation(network).loss)
-        average.swap()
+        _assign(weights, latest)
         epochs.append(epoch)
         say("Pass {}: loss {:.4f} in training, {:.4f} in validation".format(*epoch))
         if epoch.validation_loss < best_loss - LEAST_GAIN:
             best_number = number
         if epoch.validation_loss < best_loss:
-            best_loss, best_weights = epoch.validation_loss, average.copy()
+            best_loss, best = epoch.validation_loss, average
         if number - best_number >= settings.patience:
             break
     if not best_number:
         raise InvalidInputError("Training diverged. Try a lower learning_rate.")
-    _assign(weights, best_weights)
+    _assign(weights, best)
     return epochs
 
 
-class _Average:
-    """A moving average of the weights over about the last `steps` steps."""
-
-    def __init__(self, weights: Sequence[Tensor], steps: float) -> None:
-        self._weights, self._steps, self._count = weights, max(steps, 1), 0
-        self._mean = [weight.detach().clone() for weight in weights]
-
-    @torch.no_grad()
-    def add(self) -> None:
-        self._count += 1
-        # Early on the window is shorter, so that the random start is soon forgotten.
-        rate = 1 / min(self._steps, 1 + self._count / 4)
-        for mean, weight in zip(self._mean, self._weights, strict=True):
-            mean.lerp_(weight, rate)
-
-    def copy(self) -> list[Tensor]:
-        return deepcopy(self._mean)
-
-    def swap(self) -> None:
-        """Exchanges the network's weights with the averages."""
-        current = [weight.detach().clone() for weight in self._weights]
-        _assign(self._weights, self._mean)
-        self._mean = current
-
-
 @torch.no_grad()
-def _assign(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
-    for weight, value in zip(weights, values, strict=True):
-        weight.copy_(value)
+def _assign(weights: Sequence[Tensor], values: Tensor) -> None:
+    parts = values.split_with_sizes([weight.numel() for weight in weights])
+    for weight, part in zip(weights, parts, strict=True):
+        weight.copy_(part.view_as(weight))

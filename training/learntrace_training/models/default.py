@@ -19,9 +19,7 @@ from learntrace_training.settings import Settings, Share, Width
 # The most answered questions get a vector of their own, if they have enough responses.
 OWN_VECTOR_RESPONSES, MOST_OWN_VECTORS = 40, 10_000
 
-type Ingredient = Literal[
-    "profile", "student", "skills", "repeats", "correlated", "habits", "cooccurrence"
-]
+type Ingredient = Literal["profile", "student", "skills", "repeats", "correlated", "cooccurrence"]
 
 
 class DefaultSettings(Settings, frozen=True):

@@ -1,0 +1,29 @@
+"""The public names. `__init__.py` reads this file, and loads each on first use."""
+
+from .client.asynchronous import AsyncClient as AsyncClient
+from .client.connecting import connect_async as connect_async
+from .client.synchronous import Client as Client
+from .client.synchronous import connect as connect
+from .model.vocabulary import OVERALL as OVERALL
+from .tutoring.choice import QuestionRule as QuestionRule
+from .tutoring.history import MasteryChange as MasteryChange
+from .tutoring.mastered import MasteryRule as MasteryRule
+from .tutoring.recommendation import Reason as Reason
+from .tutoring.recommendation import Recommendation as Recommendation
+from .tutoring.stuck import Stuck as Stuck
+from .tutoring.stuck import StuckRule as StuckRule
+from .types.errors import BundleError as BundleError
+from .types.errors import ConfigurationError as ConfigurationError
+from .types.errors import InvalidInputError as InvalidInputError
+from .types.errors import LearntraceError as LearntraceError
+from .types.errors import OutcomeUnknownError as OutcomeUnknownError
+from .types.errors import SchemaError as SchemaError
+from .types.errors import UnavailableError as UnavailableError
+from .types.inputs import Question as Question
+from .types.inputs import Response as Response
+from .types.inputs import Skill as Skill
+from .types.results import Basis as Basis
+from .types.results import Mastery as Mastery
+from .types.results import Prediction as Prediction
+from .types.results import Receipt as Receipt
+from .xapi.batch import StatementReceipt as StatementReceipt
