@@ -12,14 +12,26 @@ import pytest
 from learntrace_training.data.simulation import simulate
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [README, *MANUAL, *sorted(ROOT.glob("examples/*/README.md"))]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def anchors(page):
+    prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose.lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
 def test_the_examples_run(page, tmp_path):
     pl.DataFrame(list(simulate(40, 30, questions=30, skills=3)), orient="row").select(
         "student_id",
@@ -44,16 +56,15 @@ def test_the_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+            assert anchor in anchors(linked), f"{target}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    contents = README.read_text().partition("## Documentation")[2]
+    assert sorted(re.findall(r"\]\((docs/.*?)\)", contents)) == sorted(map(name_of, MANUAL))

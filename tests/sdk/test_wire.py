@@ -19,7 +19,7 @@ SCHEMA = json.loads((DOCS / "event.schema.json").read_text())
 
 
 def documented_events():
-    block = (DOCS / "events.md").read_text().split("```json\n")[1].split("```")[0]
+    block = (DOCS / "reference/events.md").read_text().split("```json\n")[1].split("```")[0]
     return block.splitlines()
 
 
