@@ -1,4 +1,4 @@
-"""The default model's figures in docs/default-model.md. Everything runs on one CPU thread.
+"""The default model's figures in docs/evidence/default-model.md. Everything runs on one CPU thread.
 
 python -m benchmarks.default_model results [SET...]       on the test files
 python -m benchmarks.default_model ingredients [SET...]   on --folds fifths of the training students

@@ -1,1 +1,1 @@
-"""Speed, as ratios of pairs that run side by side. docs/performance.md has the method."""
+"""Speed, as ratios of pairs that run side by side. docs/evidence/performance.md has the method."""

@@ -50,7 +50,7 @@ def connect(
 
     `database` is a URL, the `Path` of an SQLite file, or the host's SQLAlchemy engine. `kafka`
     names bootstrap servers; `""` turns Kafka off whatever the environment says. `kafka_options` go
-    to kafka-python. docs/settings.md lists the other settings.
+    to kafka-python. docs/reference/settings.md lists the other settings.
     """
     tenant = checked_tenant(tenant)
     loaded = Settings.load(kafka=kafka, kafka_options=kafka_options, **settings)

@@ -23,7 +23,7 @@ class DecimalMark(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """Each field is the command-line option of the same name; see docs/importing.md."""
+    """Each field is the command-line option of the same name; see docs/reference/files.md."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     timezone: str | None = None

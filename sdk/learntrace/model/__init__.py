@@ -1,1 +1,1 @@
-"""Runs any model bundle through one contract. See docs/bundles.md."""
+"""Runs any model bundle through one contract. See docs/reference/bundles.md."""

@@ -1,4 +1,4 @@
-"""The tables. docs/database.md describes them for people who query them."""
+"""The tables. docs/reference/database.md describes them for people who query them."""
 
 from functools import partial
 

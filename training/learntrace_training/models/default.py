@@ -1,6 +1,6 @@
 """The default: a small DynEmb-like network that reads running evidence.
 
-It corrects the tracker's logit. docs/default-model.md says what each ingredient adds.
+It corrects the tracker's logit. docs/evidence/default-model.md says what each ingredient adds.
 """
 
 from typing import Literal
