@@ -6,6 +6,7 @@ python -m benchmarks.tutoring_simulation [--learners N] [--seed N]
 from argparse import ArgumentParser
 from collections.abc import Callable, Generator
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count, cycle, product
 from random import Random
@@ -22,10 +23,12 @@ from benchmarks.tutoring_learners import (
     Learner,
     Sudden,
 )
-from learntrace import MasteryRule, Question, QuestionRule, Skill
+from learntrace import Question, QuestionRule, Skill
 
 PER_VISIT = 5  # questions on one skill, in the fixed order
-STOPPING_RULES = [MasteryRule(), MasteryRule(threshold=0.78), MasteryRule(threshold=0.85)]
+PER_DAY = 60
+START = datetime(2025, 1, 6, 9, tzinfo=UTC)
+GOOD_ENOUGH = 0.7  # the true chance on a typical question, when the tutor lets go
 
 # Yields the question to ask, and is sent whether the answer was right.
 Order = Generator[Item, bool]
@@ -51,9 +54,10 @@ def adaptive(sdk: learntrace.Client, course: Course, name: str) -> Order:
     """If the tutor calls it done too early, practice goes on, and counts against it."""
     items = {item.id: item for item in course.items}
     rule = QuestionRule(keep_practicing=True)
-    while True:
-        item = items[sdk.next_question(name, rule=rule).question_id]
-        sdk.record_response(name, item.id, correct=(yield item))
+    for asked in count():
+        at = START + timedelta(days=asked // PER_DAY)
+        item = items[sdk.next_question(name, rule=rule, at=at).question_id]
+        sdk.record_response(name, item.id, correct=(yield item), occurred_at=at)
 
 
 def questions_needed(learner: Learner, order: Order) -> int:
@@ -65,12 +69,19 @@ def questions_needed(learner: Learner, order: Order) -> int:
         return asked
 
 
-def until_the_tutor_stops(sdk: learntrace.Client, learner: Learner, name: str) -> int:
+def until_the_tutor_stops(
+    sdk: learntrace.Client, sittings: int, learner: Learner, name: str
+) -> int:
+    """The learner comes back when told to, for at most so many sittings."""
     items = {item.id: item for item in learner.course.items}
-    asked = 0
-    while question_id := sdk.next_question(name).question_id:
-        sdk.record_response(name, question_id, correct=learner.answer(items[question_id]))
-        asked += 1
+    asked, at = 0, START
+    for _ in range(sittings):
+        while question_id := (step := sdk.next_question(name, at=at)).question_id:
+            right = learner.answer(items[question_id])
+            sdk.record_response(name, question_id, correct=right, occurred_at=at)
+            asked += 1
+        if (at := step.come_back_at) is None:
+            break
     return asked
 
 
@@ -86,31 +97,32 @@ def until_three_in_a_row(learner: Learner, name: str) -> int:
     return asked
 
 
-def tutor_for(course: Course, rule: MasteryRule) -> learntrace.Client:
-    sdk = learntrace.testing.connect(mastery_rule=rule)
+def tutor_for(course: Course) -> learntrace.Client:
+    sdk = learntrace.testing.connect()
     sdk.register_questions(Question(item.id, [item.skill]) for item in course.items)
     sdk.register_skills(Skill(at, prerequisites=needs) for at, needs in enumerate(course.needs))
     return sdk
 
 
 def compare_stops(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
-    """The questions asked, and the share of skills truly known, when each rule says to stop."""
+    """The questions asked, and the share of skills that are good enough, when each rule stops."""
 
     def summary(teach: Callable[[Learner, str], int]) -> str:
         learners = [kind(course, name) for name in names]
         asked = mean(map(teach, learners, names, strict=False))
-        return f"{mean(len(one.known) / SKILLS for one in learners):.0%} after {asked:.0f}"
+        chances = (one.chance(Item("", skill, 0)) for one in learners for skill in range(SKILLS))
+        return f"{mean(chance >= GOOD_ENOUGH for chance in chances):.0%} after {asked:.0f}"
 
     cells = [summary(until_three_in_a_row)]
-    for rule in STOPPING_RULES:
-        with tutor_for(course, rule) as sdk:
-            cells.append(summary(partial(until_the_tutor_stops, sdk)))
+    for sittings in (1, 100):
+        with tutor_for(course) as sdk:
+            cells.append(summary(partial(until_the_tutor_stops, sdk, sittings)))
     return cells
 
 
 def compare_orders(kind: type[Learner], course: Course, names: list[str]) -> list[str]:
     """Every order meets the same learners."""
-    with tutor_for(course, MasteryRule()) as sdk:
+    with tutor_for(course) as sdk:
         orders: list[Callable[..., Order]] = [random_order, fixed_order, partial(adaptive, sdk)]
         needed = [
             [questions_needed(kind(course, name), order(course, name)) for name in names]
@@ -124,7 +136,7 @@ def compare_orders(kind: type[Learner], course: Course, names: list[str]) -> lis
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--learners", type=int, default=100)
+    parser.add_argument("--learners", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     names = [f"learner-{arguments.seed}-{number}" for number in range(arguments.learners)]
@@ -143,8 +155,7 @@ def main() -> None:
     table = [
         [kind.__name__.lower(), *compare_stops(kind, course, names)] for kind in (Sudden, Gradual)
     ]
-    stricter = [f"`threshold={rule.threshold}`" for rule in STOPPING_RULES[1:]]
-    print_table(["learners", "three in a row", "the default", *stricter], table)
+    print_table(["learners", "three in a row", "the first sitting", "`ALL_MASTERED`"], table)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from scripts.servers import Kafka, Postgres
 
 PARTS = {
     "drain": drain.run,
+    "release": drain.against_release,
     "latency": latency.run,
     "kafka-calls": calls.on_kafka,
     "embedded-calls": calls.embedded,

@@ -114,10 +114,10 @@ def environment(settings, url):
 
 
 @contextmanager
-def consumer(settings, url):
+def consumer(settings, url, program=LEARNTRACE):
     """`learntrace consume`, from the moment that it has its partitions."""
     with subprocess.Popen(
-        [LEARNTRACE, "consume"], env=environment(settings, url), stderr=subprocess.PIPE, text=True
+        [program, "consume"], env=environment(settings, url), stderr=subprocess.PIPE, text=True
     ) as process:
         try:
             if not any("Reading partitions [0" in line for line in process.stderr):

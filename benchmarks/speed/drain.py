@@ -16,6 +16,7 @@ from benchmarks.speed.bench import LEARNTRACE, consumer, environment, require_ro
 from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import Bundle
 from learntrace_consumer.worker.loop import Worker
+from scripts import release
 
 EVENTS = 200_000
 # The peers are slow, so they stop early.
@@ -23,10 +24,13 @@ QUIX_EVENTS, PER_EVENT_EVENTS = 25_000, 2000
 SECOND_PAPER_EVENTS, DOLLARS_AN_HOUR = 100_000 * 40, 0.27
 
 
-def drain(settings, url, count):
+def drain(settings, url, count, program=LEARNTRACE):
     """Events a second, and the worker's peak memory in MB."""
     applied = "SELECT coalesce(sum(next_offset), 0) FROM learntrace_positions WHERE topic = %s"
-    with psycopg.connect(url, autocommit=True) as watcher, consumer(settings, url) as process:
+    with (
+        psycopg.connect(url, autocommit=True) as watcher,
+        consumer(settings, url, program) as process,
+    ):
         start = time.perf_counter()
         while watcher.execute(applied, [settings.topic]).fetchone()[0] < count:
             if process.poll() is not None:
@@ -37,9 +41,9 @@ def drain(settings, url, count):
     return count / seconds, int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
-def ours(bench, settings, bundle, count):
+def ours(bench, settings, bundle, count, program=LEARNTRACE):
     with bench.database(bundle) as url:
-        rate, _ = drain(settings, url, count)
+        rate, _ = drain(settings, url, count, program)
         require_rows(url, count)
     return rate
 
@@ -83,6 +87,19 @@ def run(bench):
         bench.compare(work, rate, "the database alone", limit, "events/s", ">= 0.5")
         dollars = SECOND_PAPER_EVENTS / rate / 3600 * DOLLARS_AN_HOUR
         bench.report(f"{work}: 100,000 students x 40 answers", 100 * dollars, "cents")
+
+
+def against_release(bench):
+    """Each version with the default model that it trains itself."""
+    program = release.install("postgres,train") / "learntrace"
+    for label, events, bundle in loads.each_load(bench, EVENTS):
+        settings, count = bench.topic(events), len(events)
+        theirs = loads.bundle("assist2009" if label == "assist2009" else "simulated", program)
+        rate, released = bench.medians(
+            partial(ours, bench, settings, bundle, count),
+            partial(ours, bench, settings, theirs, count, program),
+        )
+        bench.compare(f"drain, {label}", rate, "version 0.1", released, "events/s", ">= 1")
 
 
 def bulk(bench):

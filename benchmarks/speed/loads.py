@@ -58,17 +58,15 @@ def simulated(students, size):
 
 
 @cache
-def bundle(name="simulated"):
+def bundle(name="simulated", program=LEARNTRACE):
     """Trained once, and kept in .cache. Delete it there after a change to the model."""
-    path = CACHE / f"speed-{name}.bundle"
+    path = CACHE / f"speed-{name}{'' if program == LEARNTRACE else '-released'}.bundle"
     if not path.exists():
         source = REAL / "assist2009.train.csv.gz"
         if name == "simulated":
             source = CACHE / "speed-simulated.parquet"
             simulated_frame(400, 100).write_parquet(source)
-        subprocess.run(
-            [LEARNTRACE, "train", source, "--out", path], check=True, capture_output=True
-        )
+        subprocess.run([program, "train", source, "--out", path], check=True, capture_output=True)
     return path.read_bytes()
 
 

@@ -20,7 +20,9 @@ from sqlalchemy import make_url
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import mastery_rows
 from learntrace.model.state import Answer, State
+from learntrace.model.steps import take_steps
 from learntrace.store import states, tables
+from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from learntrace.types.settings import Settings
 
 URL = os.environ["LEARNTRACE_DATABASE_URL"]
@@ -35,15 +37,16 @@ def step(event, stored):
     state = states.from_bytes(stored) if stored else State()
     seconds = datetime.fromisoformat(event["occurred_at"]).timestamp()
     answer = Answer(event["question_id"], tuple(event["skills"]), event["score"], seconds)
-    predicted = float(MODEL.update([state], [[answer]])[0])
+    steps = take_steps(MODEL.vocabulary, [state], [[answer]])
+    predicted = float(MODEL.run_steps([state], steps)[0])
+    judge([state], [[answer]], steps, DEFAULT_RULE)
     content = states.to_bytes(state)
     key = event["tenant"], event["student_id"]
     response = [event[column.name] for column in tables.responses.c[:-3]]
-    skills = MODEL.vocabulary.look_up(answer.question_id, answer.skills).skills
     return content, (
         [(*response, predicted, MODEL.id, True)],
         [(*key, 1, MODEL.id, 0, content)],
-        list(mastery_rows(*key, state, skills)),
+        mastery_rows(key[0], [(key[1], state, steps.practised[0])]),
     )
 
 

@@ -7,11 +7,11 @@ from .client.synchronous import connect as connect
 from .model.vocabulary import OVERALL as OVERALL
 from .tutoring.choice import QuestionRule as QuestionRule
 from .tutoring.history import MasteryChange as MasteryChange
-from .tutoring.mastered import MasteryRule as MasteryRule
 from .tutoring.recommendation import Reason as Reason
 from .tutoring.recommendation import Recommendation as Recommendation
 from .tutoring.stuck import Stuck as Stuck
 from .tutoring.stuck import StuckRule as StuckRule
+from .tutoring.verdict import MasteryRule as MasteryRule
 from .types.errors import BundleError as BundleError
 from .types.errors import ConfigurationError as ConfigurationError
 from .types.errors import InvalidInputError as InvalidInputError

@@ -8,7 +8,7 @@ from learntrace.client.stores import Stores
 from learntrace.client.synchronous import Client
 from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import read_bundle_file
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types.fields import IdLike
 from learntrace.types.settings import Settings
 

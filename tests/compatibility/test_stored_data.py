@@ -37,9 +37,10 @@ def test_events_and_a_bundle_of_format_1(sqlite_url):
     assert after_last_answers(sqlite_url) == EXPECTED
 
 
-def test_a_database_of_schema_1(tmp_path, sqlite_url):
+@pytest.mark.parametrize("schema", [1, 2])
+def test_a_database_of_each_schema(schema, tmp_path, sqlite_url):
     with closing(sqlite3.connect(tmp_path / "learntrace.db")) as connection:
-        connection.executescript((HERE / "database-1.sql").read_text())
+        connection.executescript((HERE / f"database-{schema}.sql").read_text())
     with Tracer.open(sqlite_url) as tracer:
         apply_events(tracer)  # the log knows its events, and the marker its student
     assert count(sqlite_url, "responses") == 3

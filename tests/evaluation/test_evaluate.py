@@ -100,6 +100,13 @@ def test_json_has_the_figures_of_the_predictions_and_their_slices():
     assert sizes == {"first_answers": first, "later_answers": 90 - first}
 
 
+def test_mastery_is_judged_on_first_tries_by_what_was_said_before_each():
+    rows = [["ada", f"q{n}", int(n != 7), "sums"] for n in range(8)]
+    figures = json.loads(evaluate([*rows, ["ada", "q7", 1, "sums"]], "--json"))["mastery"]
+    assert (figures["first_tries"], figures["coverage"], figures["precision"]) == (8, 0.25, 0.5)
+    assert "25.0% of first tries" in evaluate(rows)
+
+
 def test_one_student_with_one_class_has_no_auc_and_no_intervals():
     rows = [["a", "q", 1, "x"]] * 3
     figures = json.loads(evaluate(rows, "--json", "--report", "out.html"))

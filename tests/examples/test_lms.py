@@ -103,7 +103,7 @@ def test_a_student_sees_mastery_move_and_so_does_the_teacher(embedded):
         page.get_by_label("Your name").fill("<b>Guest</b>")
         page.get_by_role("button", name="Start").click()
         expect(page.locator("h1")).to_have_text("Hello, <b>Guest</b>")
-        expect(page.locator("#equivalent")).to_contain_text("locked")
+        expect(page.locator("#equivalent")).to_contain_text("not started")
 
         def answer(right):
             question = QUESTIONS[page.input_value("[name=question]")]
@@ -112,16 +112,16 @@ def test_a_student_sees_mastery_move_and_so_does_the_teacher(embedded):
                 page.get_by_role("button", name=choice, exact=True).click()
             return int(page.get_by_role("meter").first.get_attribute("aria-valuenow"))
 
-        bars = [answer(True), answer(False), answer(True)]
-        assert bars[0] > bars[1] < bars[2]
-        while "mastered" not in page.inner_text("#parts") and len(bars) < 30:
+        bars = [answer(True)]
+        while "mastered" not in page.inner_text("#parts"):
+            assert bars[-1] < 100  # the bar fills exactly when the label says so
             bars.append(answer(True))
-        expect(page.locator("#parts")).to_contain_text("mastered")
+        assert bars == sorted(set(bars)) and bars[-1] == 100
         expect(page.locator(".why")).to_have_text("Ready to start on Equivalent fractions.")
 
         page.get_by_role("link", name="Teacher").click()
         row = page.locator("tr", has_text="<b>Guest</b>")
-        expect(row.locator("td").first).to_have_text(f"✓ {bars[-1]}%")
+        expect(row.locator("td").first).to_have_text("✓ mastered")
         row.get_by_role("link").click()
         expect(page.locator("svg").first.locator("circle")).to_have_count(len(bars))
     assert all(one.startswith(url) for one in requested)
@@ -149,6 +149,16 @@ def test_an_answer_that_learntrace_could_not_store_is_sent_again(embedded):
         finally:
             sql(database, "ALTER TABLE away RENAME TO learntrace_responses")
         assert first_bar(visitor.get(page.url)) > 0
+
+
+def test_three_wrong_then_three_right_is_not_mastery(embedded):
+    with Visitor(embedded[0]) as visitor:
+        page = visitor.join("Late starter")
+        for right in [False] * 3 + [True] * 3:
+            question = QUESTIONS[question_of(page)]
+            choice = next(one for one in question.choices if (one == question.answer) == right)
+            page = visitor.submit(page, "answer/", choice=choice)
+    assert "✓ mastered" not in page.text and 0 < first_bar(page) < 50
 
 
 def test_the_whole_course_can_be_finished(embedded):

@@ -15,7 +15,9 @@ from sqlalchemy import text
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
+from learntrace.model.steps import take_steps
 from learntrace.store.engines import open_engine
+from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from tests.faults.workload import TENANTS, skills_of
 
 TOLERANCE = 1e-4
@@ -113,7 +115,10 @@ class _Tenant:
                 self.verdict.unerased.append((self.name, name))
         folded = {name: State() for name in runs}
         if moving := [name for name in runs if runs[name]]:
-            self.model.update([folded[name] for name in moving], [runs[name] for name in moving])
+            states, answers = [folded[name] for name in moving], [runs[name] for name in moving]
+            steps = take_steps(self.model.vocabulary, states, answers)
+            self.model.run_steps(states, steps)
+            judge(states, answers, steps, DEFAULT_RULE)
         for name, state in folded.items():
             self.check_state(name, state, rows[name])
 
@@ -170,11 +175,14 @@ def _attempts(state):
 
 def _same_state(one, other):
     def exact(state):
-        counts = {name: (skill.attempts, skill.time) for name, skill in state.skills.items()}
-        return state.time, state.recent, counts
+        counts = {
+            name: (skill.attempts, skill.time, skill.first_mastered)
+            for name, skill in state.skills.items()
+        }
+        return state.time, list(state.tried.items()), counts
 
     def numbers(state):
-        memories = (skill.memory for _, skill in sorted(state.skills.items()))
+        memories = (skill.memory + skill.belief for _, skill in sorted(state.skills.items()))
         return np.frombuffer(state.student + b"".join(memories), np.float32)
 
     return exact(one) == exact(other) and (

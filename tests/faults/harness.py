@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import learntrace
 from learntrace.model.bundle import starter_bytes
 from learntrace.model.runtime import Model
+from learntrace.store.states import label_of
 from tests.faults import checker, ledger, producer
 from tests.faults.deployment import Deployment
 from tests.faults.faults import FAULTS
@@ -116,6 +117,6 @@ def _repeat_fallback_writes(site, entries):
 def _all_refolded(url):
     stale = """
         SELECT 1 FROM learntrace_student_states state JOIN learntrace_tenants tenant USING (tenant)
-        WHERE state.model_id <> coalesce(tenant.model_id, :starter) LIMIT 1
+        WHERE state.model_id <> coalesce(tenant.model_id, :starter) || :format LIMIT 1
     """
-    return not sql(url, stale, starter=Model(starter_bytes()).id)
+    return not sql(url, stale, starter=Model(starter_bytes()).id, format=label_of(""))

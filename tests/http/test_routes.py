@@ -32,6 +32,21 @@ def test_the_routes_give_what_the_sdk_gives(http, sdk):
     assert chosen["question_id"] == sdk.next_question("a/b ü").question_id == "18"
 
 
+def test_reads_look_ahead_but_not_back(http):
+    answers = [ANSWER | {"question_id": n, "event_id": n, "skills": ["sums"]} for n in range(6)]
+    http.post("/v1/responses", json=answers)
+    later, past = ({"at": f"{year}-01-01T00:00:00Z", **STUDENT} for year in (2100, 2000))
+    now, then = (http.get("/v1/mastery", params=one).json()["sums"] for one in (STUDENT, later))
+    assert now["mastered"] and not then["mastered"]
+    assert then["first_mastered_at"] == now["first_mastered_at"]
+    soon, faded = (
+        http.get("/v1/predictions", params=one | {"question_id": 9}).json()["9"]["probability"]
+        for one in (STUDENT, later)
+    )
+    assert faded < soon
+    assert http.get("/v1/mastery", params=past).status_code == 400
+
+
 def test_corrections(http, sqlite_url):
     http.post("/v1/responses", json=[ANSWER, ANSWER | {"event_id": "e2"}])
     http.post("/v1/regrade", json=STUDENT | {"event_id": "e1", "score": 0.5})

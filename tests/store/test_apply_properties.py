@@ -111,7 +111,7 @@ def test_any_delivery_gives_the_fold_of_the_log(database_url):
         (mastery,) = mastery_frames(tracer, tenant)
         assert {
             (student, skill, attempts, time and time.timestamp()): probability
-            for student, skill, probability, attempts, _, time in mastery.rows()
+            for student, skill, probability, attempts, _, time, *_ in mastery.rows()
         } == pytest.approx(expected, abs=1e-5)
 
         (log,) = response_frames(tracer.database, tenant)

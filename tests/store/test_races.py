@@ -9,6 +9,7 @@ from learntrace import Question, Response
 from learntrace.engine.refold import refold_stale
 from learntrace.engine.tracer import Tracer
 from learntrace.model.runtime import Model
+from learntrace.store.states import label_of
 from tests.bundles import variant
 from tests.support import differences, sql
 
@@ -68,4 +69,4 @@ def test_a_state_of_the_model_that_was_just_replaced_is_refolded(url):
         record_while(url, lambda _: tracer.models.activate("default", variant()), known=True)
         list(refold_stale(tracer, "default"))
         active = tracer.models.active("default").id
-    assert sql(url, "SELECT model_id FROM learntrace_student_states") == [(active,)]
+    assert sql(url, "SELECT model_id FROM learntrace_student_states") == [(label_of(active),)]

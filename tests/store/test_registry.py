@@ -57,7 +57,8 @@ def test_a_swap_and_a_rollback_under_live_traffic_leave_every_state_a_fresh_fold
             sdk.record_responses(one._asdict() for one in responses[first : first + 20])
 
     def models_of_states():
-        return sql(postgres_url, "SELECT DISTINCT model_id FROM learntrace_student_states")
+        query = "SELECT DISTINCT split_part(model_id, '/', 1) FROM learntrace_student_states"
+        return sql(postgres_url, query)
 
     with learntrace.connect() as sdk, Tracer.open() as tracer, worker_thread():
         sdk.record_responses(quiet, wait=True)

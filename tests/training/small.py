@@ -1,6 +1,5 @@
 """Small histories, and every model trained on one."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -70,12 +69,12 @@ def served(variant):
 class Remembering(Tracker):
     """Wrongly gains with time."""
 
-    def recall(self, student, memory, skill_ease, skill_gaps):
-        level, rating = super().recall(student, memory, skill_ease, skill_gaps)
-        return level + skill_gaps / 1e7, rating
+    def recall(self, student, memory, skill_ease, gap, skill_gaps):
+        recall = super().recall(student, memory, skill_ease, gap, skill_gaps)
+        return recall._replace(level=recall.level + skill_gaps / 1e7)
 
 
 def with_tracker(tracker):
-    elo = trained("elo")
-    graphs = export(tracker, elo.network, elo.facts, {}, **elo.bundle.manifest.model_dump()).graphs
-    return replace(elo.bundle, graphs=graphs)
+    plain = trained("starter")
+    described = plain.bundle.manifest.model_dump()
+    return export(tracker, plain.network, plain.facts, history(), {}, **described)

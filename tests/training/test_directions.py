@@ -7,14 +7,21 @@ from learntrace_training.directions import check_directions
 from learntrace_training.features.tracker import Dynamics, Tracker
 from tests.training.small import Remembering, strangers, with_tracker
 
-STILL = {"ability_gain": 0.0, "rating_gain": 0.0, "least_gain": 0.0}
+STILL = {
+    "ability_gain": 0.0,
+    "rating_variance": 1e-9,
+    "least_gain": 0.0,
+    "form_gain": 0.0,
+    "trace_worth": 0.0,
+    "worth_gain": 0.0,
+}
 
 
 @pytest.mark.parametrize(
     ("tracker", "complaints"),
     [
         (
-            Tracker(Dynamics(least_gain=-1.0)),
+            Tracker(Dynamics(least_gain=-2.0)),
             [
                 "a run of wrong answers moves mastery the wrong way",
                 "of real answers move mastery the right way",

@@ -47,10 +47,8 @@ def test_reading_many_students_and_questions_equals_reading_each(variant):
     np.testing.assert_allclose(model.predict(states, questions, now), each, atol=1e-5)
     for skill, known in states[0].skills.items():
         if known.time == now:
-            mastery, evidence = model.mastery(states[:1], [[skill]], now)
-            assert (mastery.item(), evidence.item()) == pytest.approx(
-                (known.probability, known.evidence), abs=1e-6
-            )
+            mastery = model.mastery(states[:1], [[skill]], now)
+            assert mastery.item() == pytest.approx(known.probability, abs=1e-5)
 
 
 def test_an_answer_changes_no_prediction_up_to_its_own(variant):

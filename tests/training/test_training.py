@@ -137,7 +137,7 @@ def test_a_model_trained_without_times_forgets_and_is_not_thrown_by_them():
 
     state = State()
     model.update([state], [[Answer(f"q{n}", ("skill-1",), 1.0, 0.0) for n in range(12)]])
-    now, next_year = (model.mastery([state], [["skill-1"]], time)[0] for time in (0, 3e7))
+    now, next_year = (model.mastery([state], [["skill-1"]], time) for time in (0, 3e7))
     assert next_year < now - 0.05
 
 
@@ -148,25 +148,6 @@ def test_predictions_hold_still_while_a_student_thinks():
     question = model.vocabulary.look_up("question-1", ())
     seen = [model.predict([state], [question], run[-1].time + wait) for wait in (0, 3, 30, 200)]
     assert np.ptp(seen) < 1e-3
-
-
-def test_easy_questions_are_no_evidence_of_mastery():
-    rows = simulated_history(60, 30, questions=12, skills=1)
-    easy = pl.col("question_id") == "question-0"
-    rows = rows.with_columns(score=pl.when(easy).then(1.0).otherwise("score"))
-    hard = rows.group_by("question_id").agg(pl.mean("score")).sort("score")["question_id"][0]
-    model, states = Model(train(rows, "elo").bundle.to_bytes()), [State(), State()]
-    model.update(states, [[Answer(name, (), 1.0)] * 10 for name in ("question-0", hard)])
-    assert [state.skills["skill-0"].evidence for state in states] == [0, 10]
-
-
-def test_a_skill_whose_questions_are_all_easy_can_still_be_mastered():
-    rows = simulated_history(200, 30, questions=20, skills=10)
-    easy = pl.col("skills").list.contains("skill-0")
-    rows = rows.with_columns(score=pl.when(easy).then(1.0).otherwise("score"))
-    model, state = Model(train(rows, "elo").bundle.to_bytes()), State()
-    model.update([state], [[Answer("question-0", (), 1.0), Answer("question-10", (), 1.0)]])
-    assert state.skills["skill-0"].evidence >= 1
 
 
 def test_the_default_finds_the_earlier_question_that_foretells_another():

@@ -4,29 +4,34 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import learntrace.testing
-from learntrace import Question, Response
+from learntrace import Question, Reason, Response
 from learntrace.model.bundle import Bundle
 from tests.bundles import variant
 
-LONG_AGO = datetime.now(UTC) - timedelta(days=1000)
+DAY = timedelta(days=1)
+LONG_AGO = datetime.now(UTC) - 1000 * DAY
 
 
-def register(sdk, skills, each=5):
+def register(sdk, skills, each=10, **fields):
     """Questions a0, a1, ... for the skill a, and so on."""
     sdk.register_questions(
-        Question(f"{skill}{number}", [skill]) for skill in skills for number in range(each)
+        Question(f"{skill}{number}", [skill], **fields)
+        for skill in skills
+        for number in range(each)
     )
 
 
-def answer(sdk, skill, pattern, student="ada", start=None):
-    """Records an answer for each 1 or 0 in `pattern`: now, or a minute apart from `start`."""
+def answer(sdk, skill, pattern, student="ada", start=None, **fields):
+    """Answers the skill's next questions by the 1s and 0s: now, or a minute apart from `start`."""
+    done = sdk.mastery(student, [skill])[skill].attempts
     return sdk.record_responses(
         Response(
             student,
-            f"{skill}{number % 5}",
+            f"{skill}{done + number}",
             correct=mark == "1",
             skills=[skill],
             occurred_at=start and start + timedelta(minutes=number),
+            **fields,
         )
         for number, mark in enumerate(pattern)
     )
@@ -53,12 +58,24 @@ def trained_on(folder, questions):
     return sdk
 
 
-def work_through(sdk, student="ada", right=lambda _: True, most=600, **options):
-    """Answers what the tutor asks. Returns its recommendations; the last has no question."""
+def work_through(sdk, student="ada", right=lambda _: True, most=600, at=None, **options):
+    """Answers what the tutor asks in one sitting. Returns its recommendations, to the last."""
     given = []
     while len(given) < most:
-        given.append(sdk.next_question(student, **options))
-        if given[-1].question_id is None:
+        given.append(sdk.next_question(student, at=at, **options))
+        if (question_id := given[-1].question_id) is None:
             return given
-        sdk.record_response(student, given[-1].question_id, correct=right(len(given)))
+        sdk.record_response(student, question_id, correct=right(len(given)), occurred_at=at)
     raise AssertionError(f"the lesson did not end; last: {given[-1]}")
+
+
+def sittings(sdk, most=30, **options):
+    """Comes back whenever the tutor says to. Returns each sitting's recommendations."""
+    found, at = [], LONG_AGO
+    while len(found) < most:
+        found.append(work_through(sdk, at=at, **options))
+        if found[-1][-1].reason not in (Reason.COME_BACK, Reason.STUCK):
+            return found
+        assert found[-1][-1].come_back_at > at
+        at = found[-1][-1].come_back_at
+    raise AssertionError("the tutor never let go")

@@ -44,7 +44,7 @@ def test_the_database_is_never_touched_from_the_loop(tmp_path):
     async def main():
         async with learntrace.connect_async(engine, tenant="school") as client:
             await client.record_response("ada", "q1", correct=True)
-            assert (await client.next_question("ada")).question_id == "q1"
+            assert (await client.next_question("ada", ["q2"])).question_id == "q2"
         with pytest.raises(LearntraceError, match="closed"):
             await client.mastery("ada")
 

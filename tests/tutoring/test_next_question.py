@@ -1,10 +1,20 @@
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
 
 import learntrace
 from learntrace import OVERALL, InvalidInputError, Question, QuestionRule, Reason, Skill
-from tests.tutoring.lessons import LONG_AGO, answer, master, register, trained_on, work_through
+from tests.tutoring.lessons import (
+    DAY,
+    LONG_AGO,
+    answer,
+    master,
+    register,
+    sittings,
+    trained_on,
+    work_through,
+)
 
 GRADED = {f"q{number}": (["a"], number / 10 - 3) for number in range(61)}
 
@@ -44,16 +54,22 @@ def test_it_is_repeatable_whatever_the_order_of_the_candidates(sdk):
 
 def test_a_question_returns_only_when_the_others_have_been_asked(sdk):
     register(sdk, "a", each=6)
-    asked = [one.question_id for one in ask_and_miss(sdk, 12)]
+    asked = [
+        one.question_id for one in ask_and_miss(sdk, 12, rule=QuestionRule(keep_practicing=True))
+    ]
     assert len(set(asked)) == 6
     assert asked[:6] == asked[6:]
 
 
 def test_repeats_can_be_allowed(tmp_path):
-    with trained_on(tmp_path, {"fit": (["a"], 0.7), "hard": (["a"], -4)}) as sdk:
+    with trained_on(tmp_path, {"fit": (["a"], -0.3), "hard": (["a"], -4)}) as sdk:
         sdk.record_response("ada", "fit", correct=True)
-        assert sdk.next_question("ada").question_id == "hard"
-        assert sdk.next_question("ada", rule=QuestionRule(avoid_last=0)).question_id == "fit"
+        tomorrow = datetime.now(UTC) + DAY
+        assert sdk.next_question("ada", at=tomorrow).question_id == "hard"
+        assert (
+            sdk.next_question("ada", rule=QuestionRule(avoid_last=0), at=tomorrow).question_id
+            == "fit"
+        )
 
 
 def test_a_question_that_the_model_has_not_seen_gets_its_share(tmp_path):
@@ -76,7 +92,7 @@ def test_a_skill_that_never_improves_does_not_crowd_out_the_others(tmp_path):
 
 
 def test_mastered_skills_and_retired_questions_are_left_out(sdk):
-    register(sdk, "ab")
+    register(sdk, "ab", each=5)
     sdk.register_questions([Question("b0", retired=True)])
     master(sdk, "a")
     for candidates in (None, list(sdk.questions())):
@@ -91,7 +107,7 @@ def test_prerequisites_come_first(sdk):
     skills = [one.skills[0] for one in given[:-1]]
     assert skills == sorted(skills, reverse=True)
     assert (given[0].reason, given[0].explanation) == ("new_skill", "Ready to start on Basics.")
-    assert given[1].reason is Reason.PRACTICE
+    assert given[1].reason is Reason.CONFIRM
     assert (given[-1].reason, given[-1].skills) == (Reason.ALL_MASTERED, ("a", "b"))
 
 
@@ -108,7 +124,7 @@ def test_a_question_that_needs_a_locked_skill_waits_for_those_that_do_not(sdk):
     register(sdk, "a", each=2)
     sdk.register_questions([Question("both", ["a", "b"])])
     sdk.register_skills([Skill("b", prerequisites=["a"])])
-    assert {one.question_id for one in ask_and_miss(sdk, 6)} == {"a0", "a1"}
+    assert {one.question_id for one in ask_and_miss(sdk, 2)} == {"a0", "a1"}
     assert sdk.next_question("ada", ["both"]).question_id == "both"
 
 
@@ -125,19 +141,37 @@ def test_it_says_when_there_are_no_candidates(sdk):
     register(sdk, "a")
     assert sdk.next_question("ada", []).reason is Reason.NO_CANDIDATES
     assert sdk.next_question("ada", skills=[]).reason is Reason.NO_CANDIDATES
-    last = work_through(sdk, skills=["a", "misspelt"])[-1]
-    assert (last.reason, last.skills) == (Reason.NO_CANDIDATES, ("misspelt",))
+    sdk.register_skills([Skill("later")])
+    for skill, reason in {"later": Reason.NO_CANDIDATES, "misspelt": Reason.UNKNOWN_SKILL}.items():
+        last = work_through(sdk, skills=["a", skill])[-1]
+        assert (last.reason, last.skills) == (reason, (skill,))
 
 
-def test_easy_questions_alone_end_the_lesson_without_mastery(tmp_path):
-    bank = {f"easy{number}": (["a"], 1.0) for number in range(30)} | {"fair": (["a"], 0.0)}
-    with trained_on(tmp_path, bank) as sdk:
-        last = work_through(sdk, candidates=[one for one in bank if one != "fair"])[-1]
-        assert (last.reason, last.skills) == (Reason.TOO_EASY, ("a",))
-        assert not sdk.mastery("ada")["a"].mastered
-        *asked, last = work_through(sdk)
-    assert {(one.question_id, one.reason) for one in asked} == {("fair", Reason.CONFIRM)}
-    assert last.reason is Reason.ALL_MASTERED
+def test_cards_are_mastered_by_spaced_repeats_and_not_by_cramming(sdk):
+    register(sdk, [f"card{number}-" for number in range(40)], each=1)
+    *earlier, last = sittings(sdk)
+    assert [len(sitting) for sitting in (*earlier, last)] == [41] * 6
+    assert {sitting[-1].reason for sitting in earlier} == {Reason.COME_BACK}
+    assert last[-1].reason is Reason.ALL_MASTERED
+
+
+def test_a_student_who_keeps_failing_is_released_and_may_try_again_later(sdk):
+    register(sdk, "ab", each=100)
+    sdk.register_skills([Skill("b", prerequisites=["a"])])
+    *asked, last = work_through(sdk, right=lambda _: False)
+    assert (len(asked), last.reason, last.skills) == (12, Reason.STUCK, ("a",))
+    assert sdk.next_question("ada", at=last.come_back_at).skills == ("a",)
+
+
+@pytest.mark.parametrize(("pattern", "next_skill"), [("1110", ("b",)), ("1010", None)])
+def test_a_prerequisite_whose_proof_must_wait_blocks_only_if_it_looks_weak(
+    sdk, pattern, next_skill
+):
+    register(sdk, "ab", each=4)
+    sdk.register_skills([Skill("b", prerequisites=["a"])])
+    answer(sdk, "a", pattern)
+    step = sdk.next_question("ada")
+    assert (step.question_id and step.skills) == next_skill
 
 
 def test_practice_can_go_on_after_mastery(sdk):
@@ -147,24 +181,14 @@ def test_practice_can_go_on_after_mastery(sdk):
     assert extra.question_id and extra.reason is Reason.EXTRA_PRACTICE
 
 
-def test_extra_practice_firms_up_a_prerequisite_before_what_builds_on_it(sdk):
-    register(sdk, "ab")
-    sdk.register_skills([Skill("b", prerequisites=["a"])])
-    answer(sdk, "a", "00111")
-    answer(sdk, "b", "0000111")
-    mastery, rule = sdk.mastery("ada"), QuestionRule(keep_practicing=True, avoid_last=0)
-    assert mastery["b"].probability < mastery["a"].probability < sdk.mastery_rule.sure_from
-    extra = sdk.next_question("ada", rule=rule)
-    assert (extra.reason, extra.skills) == (Reason.EXTRA_PRACTICE, ("a",))
-    answer(sdk, "a", "1111")
-    assert sdk.next_question("ada", rule=rule).skills == ("b",)
-
-
-def test_a_bank_without_tags_is_one_skill(sdk):
-    given = work_through(sdk, candidates=range(30))
-    assert given[0].question_id in {str(number) for number in range(30)}
-    assert (given[-1].reason, given[-1].skills) == (Reason.ALL_MASTERED, (OVERALL,))
-    assert sdk.mastery("ada")[OVERALL].mastered
+def test_untagged_questions_are_each_asked_and_each_learnt(sdk):
+    french, maths = ([f"{topic}{n}" for n in range(size)] for topic, size in (("f", 9), ("m", 50)))
+    assert sittings(sdk, candidates=french)[-1][-1].reason is Reason.ALL_MASTERED
+    register(sdk, "a")
+    at = sdk.history("ada")[-1].occurred_at + DAY
+    *asked, last = work_through(sdk, candidates=[*sdk.questions(), *maths], at=at)
+    assert {one.question_id for one in asked if one.skills == (OVERALL,)} == set(maths)
+    assert (last.reason, last.skills) == (Reason.COME_BACK, (OVERALL,))
 
 
 def test_the_top_few_differ_start_with_the_best_and_cover_the_skills(sdk):

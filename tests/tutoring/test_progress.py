@@ -10,7 +10,7 @@ from sqlalchemy import create_engine, event
 
 import learntrace
 from learntrace import InvalidInputError, MasteryRule, Question, QuestionRule, Reason, StuckRule
-from tests.tutoring.lessons import LONG_AGO, answer, master, register
+from tests.tutoring.lessons import LONG_AGO, answer, master
 
 
 def test_history_shows_what_each_answer_did(sdk):
@@ -69,33 +69,34 @@ def test_a_skill_stays_due_until_it_is_mastered_again(sdk):
 
 
 def test_mastery_outlasts_a_night_and_a_slip_on_another_skill(sdk):
-    register(sdk, "a")
     master(sdk, "a", start=datetime.now(UTC) - timedelta(days=1))
     answer(sdk, "b", "0")
-    mastery = sdk.mastery("ada")["a"]
-    assert mastery.mastered and mastery.probability < sdk.mastery_rule.sure_from
+    assert sdk.mastery("ada")["a"].mastered
     assert sdk.next_question("ada", skills=["a"]).reason is Reason.ALL_MASTERED
     assert sdk.due_for_review("ada") == {}
 
 
-def test_stuck_is_much_practice_without_progress(sdk):
+def test_stuck_is_much_practice_and_more_missed_than_known(sdk):
     patterns = {
-        "lost": "0" * 12,
-        "spinning": "10" * 15,
+        "spinning": "1000" * 5,
+        "lost": "0" * 9,
         "starting": "0000",
-        "learning": "0101101110111",
-        "recovering": "0" * 9 + "111",
+        "fair": "1101101110" * 3,
+        "recovering": "0" * 9 + "1111",
         "done": "1" * 60,
     }
     for student, pattern in patterns.items():
-        answer(sdk, "a", pattern, student)
-    found = sdk.stuck([*patterns, "absent"])
+        answer(sdk, "a", pattern, student, LONG_AGO)
+    found, heat_map = sdk.stuck([*patterns, "absent"]), sdk.class_mastery([*patterns])
     assert [(one.student_id, one.skill, one.attempts) for one in found] == [
-        ("lost", "a", 12),
-        ("spinning", "a", 30),
+        ("lost", "a", 9),
+        ("spinning", "a", 20),
     ]
+    for one in found:
+        assert one.probability == pytest.approx(heat_map[one.student_id]["a"].probability)
     assert sdk.stuck(list(patterns), ["b"]) == sdk.stuck([]) == []
     assert len(sdk.stuck(["starting"], rule=StuckRule(min_attempts=4))) == 1
+    assert len(sdk.stuck(["fair"], rule=StuckRule(below=0.9))) == 1
 
 
 def test_a_class_takes_as_many_queries_as_one_student(tmp_path):
@@ -117,20 +118,15 @@ def test_a_class_takes_as_many_queries_as_one_student(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "name", "values"),
     [
-        (MasteryRule, "threshold", [85, 1, 0, nan, "0.8", None, True]),
+        (MasteryRule, "threshold", [85, 0.99, 0, nan, "0.8", None, True]),
         (MasteryRule, "min_evidence", [0, 1, -1, inf]),
-        (MasteryRule, "sure_from", [78, 0]),
-        (MasteryRule, "min_streak", [0, 2.5]),
-        (MasteryRule, "streak_days", [-1, nan]),
-        (MasteryRule, "fade_margin", [-0.1, 2]),
         (QuestionRule, "target", [70, -0.1]),
         (QuestionRule, "tolerance", [0]),
         (QuestionRule, "avoid_last", [21, -1, 2.0]),
         (QuestionRule, "new_question_share", [1.5]),
         (QuestionRule, "keep_practicing", ["no"]),
         (StuckRule, "min_attempts", [0]),
-        (StuckRule, "min_gain", [-1]),
-        (StuckRule, "recovery_streak", [0]),
+        (StuckRule, "below", [-1]),
     ],
 )
 def test_settings_are_checked_and_frozen(kind, name, values):

@@ -1,14 +1,16 @@
 """What must hold for any lesson."""
 
+from itertools import count
+from math import exp
 from random import Random
 
 import pytest
 
 from learntrace import Reason, Skill
-from tests.tutoring.lessons import trained_on, work_through
+from tests.tutoring.lessons import register, sittings, trained_on, work_through
 
 
-def random_lesson(folder, random, eases):
+def random_lesson(folder, random, eases, most_questions=3):
     """Questions have up to three skills, and every skill has a question."""
     skills = random.sample("abcdef", random.randint(2, 6))
     bank = {
@@ -17,7 +19,7 @@ def random_lesson(folder, random, eases):
             random.choice(eases),
         )
         for skill in skills
-        for number in range(random.randint(1, 3))
+        for number in range(random.randint(1, most_questions))
     }
     needs = {s: random.sample(skills[:at], random.randint(0, at)) for at, s in enumerate(skills)}
     sdk = trained_on(folder, bank)
@@ -30,36 +32,41 @@ def test_a_lesson_can_always_be_finished(tmp_path, seed):
     random = Random(seed)
     sdk, needs = random_lesson(tmp_path, random, [-1, 0, 0.5])
     with sdk:
-        given = work_through(sdk, right=lambda turn: turn > 15 or random.random() < 0.5)
-        assert given[-1].reason is Reason.ALL_MASTERED
-        assert all(one.mastered for one in sdk.mastery("ada", list(needs)).values())
+        turns = count()
+        *_, last = sittings(sdk, right=lambda _: next(turns) > 15 or random.random() < 0.5)
+        assert last[-1].reason is Reason.ALL_MASTERED
+        end = sdk.history("ada")[-1].occurred_at
+        assert all(one.mastered for one in sdk.mastery("ada", list(needs), at=end).values())
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_a_lesson_with_very_easy_questions_ends_and_tells_the_truth(tmp_path, seed):
-    sdk, needs = random_lesson(tmp_path, Random(seed), [0, 1, 1.5])
-    with sdk:
-        last = work_through(sdk)[-1]
-        mastery = sdk.mastery("ada", list(needs))
-    lacking = tuple(sorted(skill for skill, one in mastery.items() if not one.mastered))
-    assert last.reason is (Reason.TOO_EASY if lacking else Reason.ALL_MASTERED)
-    assert not lacking or last.skills == lacking
+@pytest.mark.parametrize("seed", range(12))
+def test_every_sitting_ends_with_a_true_reason(sdk, seed):
+    random = Random(seed)
+    register(sdk, "ab", each=random.choice([1, 8, 300]))
+    chance = random.choice([0, 0.3, 0.55, 0.7, 1])
+    last = work_through(sdk, right=lambda _: random.random() < chance, most=62)[-1]
+    lacking = {skill for skill, one in sdk.mastery("ada").items() if not one.mastered}
+    stuck = {one.skill for one in sdk.stuck(["ada"])}
+    expected = Reason.STUCK if stuck else Reason.COME_BACK if lacking else Reason.ALL_MASTERED
+    assert (last.reason, set(last.skills)) == (expected, stuck or lacking or {"a", "b"})
+    if lacking:
+        assert sdk.next_question("ada", at=last.come_back_at).question_id
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_nothing_is_asked_for_a_mastered_skill_or_ahead_of_its_prerequisites(tmp_path, seed):
     random = Random(seed)
-    sdk, needs = random_lesson(tmp_path, random, [-1, 0, 0.5])
+    sdk, needs = random_lesson(tmp_path, random, [-1, 0, 0.5], most_questions=40)
     with sdk:
-        for _ in range(30):
-            chosen = sdk.next_question("ada")
-            if chosen.question_id is None:
-                break
+        while (chosen := sdk.next_question("ada")).question_id:
             mastery = sdk.mastery("ada", list(needs))
-            latest = {change.skill: change.mastered for change in sdk.history("ada")}
             for skill in chosen.skills:
                 assert not mastery[skill].mastered
-                assert all(mastery[one].mastered or latest.get(one) for one in needs[skill])
+                # One that looks good is let past once its questions have run out.
+                assert all(
+                    mastery[one].first_mastered_at or mastery[one].progress > 0
+                    for one in needs[skill]
+                )
             sdk.record_response("ada", chosen.question_id, correct=random.random() < 0.9)
 
 
@@ -72,14 +79,15 @@ def test_one_lucky_answer_is_never_mastery(tmp_path, ease):
         for student in ("newcomer", "star"):
             sdk.record_response(student, "lucky", correct=True)
             assert not sdk.mastery(student)["a"].mastered
-        assert sdk.mastery("star")["a"].probability > sdk.mastery_rule.sure_from
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_easy_questions_alone_are_never_mastery(tmp_path, seed):
-    random = Random(seed)
-    bank = {f"q{number}": (["a"], random.uniform(0.8, 2)) for number in range(200)}
+def test_questions_picked_to_suit_a_weak_student_do_not_pass_them(tmp_path):
+    bank = {f"q{number}": (["a"], number / 50 - 3) for number in range(301)}
+    random, passed = Random(0), 0
     with trained_on(tmp_path, bank) as sdk:
-        sdk.record_responses({"student_id": "ada", "question_id": q, "correct": True} for q in bank)
-        assert sdk.mastery("ada")["a"].probability > sdk.mastery_rule.sure_from
-        assert not any(change.mastered for change in sdk.history("ada"))
+        for student in range(40):  # each has even odds on a typical question
+            while question := sdk.next_question(student).question_id:
+                right = random.random() < 1 / (1 + exp(-bank[question][1]))
+                sdk.record_response(student, question, correct=right)
+            passed += sdk.mastery(student)["a"].mastered
+    assert passed <= 4

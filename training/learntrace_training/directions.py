@@ -9,7 +9,7 @@ import polars as pl
 from learntrace.model.bundle import Floats
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
-from learntrace.model.steps import DAY
+from learntrace.model.steps import DAY, take_steps
 from learntrace_training.data.history import answers_of, catalog_of
 
 LEAST_RIGHT_WAY = 0.99
@@ -39,31 +39,23 @@ def share_moving_right(model: Model, history: pl.DataFrame) -> float:
     """Of right and wrong answers, the share after which no skill's mastery went the other way."""
     catalog = catalog_of(history)
     runs = [answers_of(rows, catalog) for rows in history.partition_by("student_id")]
-    moves = [
-        (change * (2 * answer.score - 1) >= -ROUNDING).all()
-        for answer, change in _changes(model, runs, [State() for _ in runs])
-        if answer.score in (0, 1)
-    ]
-    return float(np.mean(moves)) if moves else 1.0
+    score = np.array([answer.score for run in runs for answer in run])
+    moves = _moves(model, [State() for _ in runs], runs)[(score == 0) | (score == 1)]
+    return float((moves >= -ROUNDING).all(1).mean()) if len(moves) else 1.0
 
 
-def _changes(
-    model: Model, runs: Sequence[Sequence[Answer]], states: Sequence[State]
-) -> Iterator[tuple[Answer, Floats]]:
-    """Each answer, with its skills' mastery just after it less that just before, at its time."""
-    for step in range(max(map(len, runs))):
-        going = [
-            (state, run[step]) for state, run in zip(states, runs, strict=True) if step < len(run)
-        ]
-        before = [_mastery(model, state, answer, answer.time) for state, answer in going]
-        model.update([state for state, _ in going], [[answer] for _, answer in going])
-        for (state, answer), earlier in zip(going, before, strict=True):
-            yield answer, _mastery(model, state, answer, answer.time) - earlier
+def _moves(model: Model, states: Sequence[State], runs: Sequence[Sequence[Answer]]) -> Floats:
+    """[N, K]: how far each answer moves each skill its own way. Padding moves by 1."""
+    steps = take_steps(model.vocabulary, states, runs)
+    before, after = model.moves(states, steps)
+    return np.where(
+        steps.slots > 0, (after - before) * (2 * steps.outcome[:, :1] - 1), np.float32(1)
+    )
 
 
 def _mastery(model: Model, state: State, answer: Answer, now: float | None) -> Floats:
     skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
-    return model.mastery([state], [skills], now)[0].ravel()
+    return model.mastery([state], [skills], now).ravel()
 
 
 def _run(probe: Answer, score: float, length: int) -> list[Answer]:
@@ -74,10 +66,10 @@ def _check_runs(model: Model, probes: list[Answer]) -> Iterator[str]:
     for score, name in ((1.0, "right"), (0.0, "wrong")):
         runs = [_run(probe, score, RUN) for probe in probes]
         states = [State() for _ in runs]
-        moves = [(a, change * (2 * score - 1)) for a, change in _changes(model, runs, states)]
-        if not all((move >= -ROUNDING).all() for _, move in moves):
+        moves = _moves(model, states, runs)
+        if not (moves >= -ROUNDING).all():
             yield f"a run of {name} answers moves mastery the wrong way"
-        if not all((move > 0).all() for answer, move in moves if answer.time == 0):
+        if not (moves[::RUN] > 0).all():
             yield f"a first {name} answer leaves a skill's mastery where it was"
         times = [RUN * MINUTE + pause for pause in (0, DAY, 30 * DAY, YEAR, 10 * YEAR)]
         fading = (

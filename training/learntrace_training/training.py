@@ -97,6 +97,7 @@ def train(
         tracker,
         network,
         facts,
+        history,
         extras,
         architecture=model,
         questions=catalog.questions,

@@ -11,7 +11,7 @@ from learntrace_cli.options import out
 
 app = typer.Typer()
 
-STUDENTS, ANSWERS, SKILLS, SHOWN = 6, 45, 3, 12
+STUDENTS, ANSWERS, SKILLS, SHOWN = 6, 60, 3, 12
 
 
 @app.command()
@@ -19,7 +19,7 @@ def demo() -> None:
     """Run the whole loop on simulated students, in a temporary embedded database."""
     from learntrace_training.data.simulation import simulate
 
-    responses = list(simulate(STUDENTS, ANSWERS, questions=30, skills=SKILLS, seed=1))
+    responses = list(simulate(STUDENTS, ANSWERS, questions=300, skills=SKILLS, seed=1))
     students = list(dict.fromkeys(response.student_id for response in responses))
     with (
         TemporaryDirectory() as folder,
@@ -33,11 +33,12 @@ def demo() -> None:
             sdk.record_response(**response)
             skill = response["skills"][0]
             outcome = "right" if response["score"] else "wrong"
-            mastery = _bar(sdk.mastery(students[0])[skill])
-            out.print(f"  {response['question_id']:<13}{outcome}   {skill}  {mastery}")
+            mastery = sdk.mastery(students[0])[skill]
+            shown = f"chance {mastery.probability:4.0%}   progress {_bar(mastery)}"
+            out.print(f"  {response['question_id']:<14}{outcome}   {skill}   {shown}")
 
         sdk.record_responses(fresh[SHOWN:])
-        out.print(f"\nThe class after {ANSWERS} answers each. ✓ marks mastery.", style="bold")
+        out.print(f"\nProgress after {ANSWERS} answers each. ✓ marks mastery.", style="bold")
         skills = sorted({skill for response in responses for skill in response.skills})
         out.print(" " * 13 + "".join(f"{skill:<20}" for skill in skills).rstrip())
         for student, known in sdk.class_mastery(students, skills).items():
@@ -46,10 +47,10 @@ def demo() -> None:
         out.print("\nWhat to ask next.", style="bold")
         for student in students:
             choice = sdk.next_question(student)
-            out.print(f"  {student:<11}{choice.question_id or 'nothing':<13}{choice.explanation}")
+            out.print(f"  {student:<11}{choice.question_id or 'nothing':<14}{choice.explanation}")
 
 
 def _bar(mastery: learntrace.Mastery) -> str:
-    filled = round(10 * mastery.probability)
+    filled = int(10 * mastery.progress)
     mark = "✓" if mastery.mastered else " "
-    return f"{'█' * filled:░<10} {mastery.probability:4.0%} {mark}"
+    return f"{'█' * filled:░<10} {mastery.progress:4.0%} {mark}"

@@ -53,3 +53,5 @@ def evaluate(
     for row in rows:
         table.add_row(*row)
     out.print(table)
+    if evaluation.mastery:
+        out.print(evaluation.mastery.as_text())

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from learntrace import Mastery, Prediction, Question, Receipt, Response
 from learntrace.tutoring.recommendation import Recommendation
@@ -14,6 +14,7 @@ MAX_ITEMS = 20_000
 
 Wait = Annotated[bool, Query(description="Answer only once every server can see the change.")]
 Student = Annotated[str, Query(min_length=1, max_length=fields.MAX_ID_LENGTH)]
+At = Annotated[AwareDatetime | None, Query(description="Look ahead to this time.")]
 _FEW = Field(max_length=MAX_ITEMS, fail_fast=True)
 
 
@@ -74,18 +75,21 @@ def register_questions(sdk: Changer, questions: Annotated[list[Question], _FEW, 
 
 @router.get("/mastery")
 def mastery(
-    sdk: Reader, student_id: Student, skill: Annotated[list[str] | None, Query()] = None
+    sdk: Reader,
+    student_id: Student,
+    skill: Annotated[list[str] | None, Query()] = None,
+    at: At = None,
 ) -> dict[str, Mastery]:
     """By skill: those named, or all that the student has practised."""
-    return sdk.mastery(student_id, skill)
+    return sdk.mastery(student_id, skill, at=at)
 
 
 @router.get("/predictions")
 def predict(
-    sdk: Reader, student_id: Student, question_id: Annotated[list[str], Query()]
+    sdk: Reader, student_id: Student, question_id: Annotated[list[str], Query()], at: At = None
 ) -> dict[str, Prediction]:
     """By question: the chance of a right answer, if it were asked next."""
-    return sdk.predict(student_id, question_id)
+    return sdk.predict(student_id, question_id, at=at)
 
 
 @router.post("/next-question")

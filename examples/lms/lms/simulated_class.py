@@ -13,7 +13,7 @@ from lms.models import Attempt, Student
 
 STUDENTS = 10
 MOST_TRIES = 14
-RIGHT_IN_A_ROW = 5
+RIGHT_IN_A_ROW = 8
 
 
 @transaction.atomic

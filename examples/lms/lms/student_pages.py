@@ -46,7 +46,6 @@ def learn(request: HttpRequest, student_id: UUID) -> HttpResponse:
         "attempt_id": uuid4(),
         "last": student.attempts.order_by("answered_at").last(),
         "bars": list(_bars(student, recommendation.skills if recommendation.question_id else ())),
-        "threshold": sdk.mastery_rule.sure_from,
     }
     return render(request, "learn.html", page)
 
@@ -76,9 +75,5 @@ def _bars(student: Student, current: tuple[str, ...]) -> Iterator[dict[str, Any]
             "skill": skill,
             "mastery": mastery.get(skill.skill),
             "current": skill.skill in current,
-            "after": [
-                course.SKILL_NAMES[needed]
-                for needed in skill.prerequisites or ()
-                if not (needed in mastery and mastery[needed].mastered)
-            ],
+            "after": [course.SKILL_NAMES[needed] for needed in skill.prerequisites or ()],
         }

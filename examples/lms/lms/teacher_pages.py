@@ -13,7 +13,7 @@ from lms.models import Student
 from lms.tracing import sdk
 
 ANSWERS_LISTED = 12
-SHADES = [0.4, 0.5, 0.65, 0.75]  # where the heat map changes colour
+SHADES = [0.05, 0.3, 0.55, 0.8]  # the progress at which the heat map changes colour
 
 
 def heat_map(request: HttpRequest) -> HttpResponse:
@@ -46,7 +46,6 @@ def history(request: HttpRequest, student_id: UUID) -> HttpResponse:
             (name, mastery.get(skill), _points([one for one in changes if one.skill == skill]))
             for skill, name in course.SKILL_NAMES.items()
         ],
-        "threshold_y": _height(sdk.mastery_rule.sure_from),
         "latest": [
             (one, course.SKILL_NAMES[one.skill], course.QUESTIONS[one.question_id])
             for one in reversed(changes[-ANSWERS_LISTED:])
@@ -58,7 +57,7 @@ def history(request: HttpRequest, student_id: UUID) -> HttpResponse:
 def _cell(mastery: Mastery | None, stuck: bool) -> dict[str, Any]:
     if mastery is None:
         return {"shade": "none"}
-    shade = "mastered" if mastery.mastered else bisect(SHADES, mastery.probability)
+    shade = "mastered" if mastery.mastered else bisect(SHADES, mastery.progress)
     return {"shade": shade, "mastery": mastery, "stuck": stuck}
 
 

@@ -19,7 +19,9 @@ sdk = learntrace.connect(
 def register_course() -> None:
     sdk.register_skills(course.SKILLS)
     sdk.register_questions(
-        learntrace.Question(question.id, question.skills, text=question.text)
+        learntrace.Question(
+            question.id, question.skills, text=question.text, options=len(question.choices)
+        )
         for question in course.QUESTIONS.values()
     )
 

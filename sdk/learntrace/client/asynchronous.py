@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, Concatenate, Self
 
 from learntrace.client.synchronous import Client
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types.fields import IdLike
 
 

@@ -1,11 +1,13 @@
 """What the parts of the client share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 from pydantic import TypeAdapter
 
 from learntrace.client.stores import Stores
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.engine.snapshot import Snapshot
+from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types import fields
 from learntrace.types.fields import IdLike, adapter, checked
 
@@ -13,6 +15,7 @@ _TENANT: TypeAdapter[str] = adapter(fields.Tenant)
 _ID: TypeAdapter[str] = adapter(fields.Id)
 _IDS: TypeAdapter[list[str]] = adapter(list[fields.Id])
 _QUESTION_IDS: TypeAdapter[list[str]] = adapter(list[fields.QuestionId])
+_TIME: TypeAdapter[datetime] = adapter(fields.Time)
 
 
 def checked_tenant(value: IdLike) -> str:
@@ -36,3 +39,15 @@ class ClientBase:
         self._stores = stores
         self.tenant = tenant
         self.mastery_rule = mastery_rule
+
+    def _read[T](
+        self, students: Sequence[str], use: Callable[[Snapshot], T], at: datetime | None = None
+    ) -> T:
+        when = None if at is None else checked(_TIME, at, "at")
+
+        def read(snapshot: Snapshot) -> T:
+            if when:
+                snapshot.move_to(when)
+            return use(snapshot)
+
+        return self._stores.read(self.tenant, students, read)

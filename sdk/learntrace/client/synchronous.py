@@ -14,7 +14,7 @@ from learntrace.client.tutoring import Tutoring
 from learntrace.client.xapi import Xapi
 from learntrace.engine.tracer import Tracer
 from learntrace.store.database import DatabaseLike, open_database
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types.errors import UnavailableError
 from learntrace.types.fields import IdLike
 from learntrace.types.settings import Settings

@@ -1,27 +1,21 @@
 """What to teach next."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
 from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
+from learntrace.engine import lessons
 from learntrace.engine.snapshot import Snapshot
-from learntrace.model.state import Answer, State
-from learntrace.store import catalog
-from learntrace.tutoring.choice import MOST_RECOMMENDED, Learner, QuestionRule, recommend
-from learntrace.tutoring.evidence import too_easy
-from learntrace.tutoring.history import MasteryChange, replay
-from learntrace.tutoring.lesson import Lesson, Tags
+from learntrace.tutoring.choice import MOST_RECOMMENDED, QuestionRule
+from learntrace.tutoring.history import MasteryChange, changes
 from learntrace.tutoring.recommendation import Recommendation
-from learntrace.tutoring.standing import standings
-from learntrace.tutoring.stuck import Stuck, StuckRule, find_stuck
+from learntrace.tutoring.stuck import Stuck, StuckRule
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.fields import Count, IdLike, adapter, checked
-from learntrace.types.inputs import Skill
 from learntrace.types.results import Mastery
 
 _COUNT: TypeAdapter[int] = adapter(Annotated[Count, Field(ge=1, le=MOST_RECOMMENDED)])
@@ -35,13 +29,14 @@ class Tutoring(ClientBase):
         skills: Iterable[IdLike] | None = None,
         *,
         rule: QuestionRule | None = None,
+        at: datetime | None = None,
     ) -> Recommendation:
         """The question to ask now, and why. Without a `question_id`, the reason says why not.
 
         It comes from `candidates`, or else the whole catalog, and works towards mastery of
         `skills`, or else of all the candidates' skills. It stays the same until the next answer.
         """
-        return next(self._recommend(student_id, candidates, skills, rule))
+        return next(self._recommend(student_id, candidates, skills, rule, at))
 
     def next_questions(
         self,
@@ -51,43 +46,37 @@ class Tutoring(ClientBase):
         *,
         count: int = 5,
         rule: QuestionRule | None = None,
+        at: datetime | None = None,
     ) -> list[Recommendation]:
         """Up to `count` different questions, the best first. If none, `next_question` says why."""
         count = checked(_COUNT, count, "count")
-        found = islice(self._recommend(student_id, candidates, skills, rule), count)
+        found = islice(self._recommend(student_id, candidates, skills, rule, at), count)
         return [one for one in found if one.question_id is not None]
 
-    def due_for_review(self, student_id: IdLike) -> dict[str, Mastery]:
-        """Skills that were mastered after an answer on them and are not now, weakest first."""
-        student, rule = checked_id(student_id), self.mastery_rule
+    def due_for_review(
+        self, student_id: IdLike, *, at: datetime | None = None
+    ) -> dict[str, Mastery]:
+        """Skills that were mastered once and are not now, or `at` that time; the weakest first."""
+        student = checked_id(student_id)
 
-        def read(view: Snapshot) -> dict[str, Mastery]:
-            mastery = view.mastery(rule)[student]
-            known = view.states[student].skills
-            lacking = {
-                skill
-                for skill, now in mastery.items()
-                if not now.mastered and known[skill].evidence >= rule.min_evidence
-            }
-            due = {skill for skill in lacking if rule.reached(known[skill])}
-            # Only the log knows of mastery that later answers undid, as a failed review does.
-            if doubtful := lacking - due:
-                changes = replay(view.model, _answers(view, student), doubtful, rule)
-                due.update(change.skill for change in changes if change.mastered)
-            weakest_first = sorted(due, key=lambda skill: (mastery[skill].probability, skill))
-            return {skill: mastery[skill] for skill in weakest_first}
+        def read(now: Snapshot) -> dict[str, Mastery]:
+            mastery, known = now.mastery(self.mastery_rule)[student], now.states[student].skills
+            due = (
+                (skill, one)
+                for skill, one in mastery.items()
+                if known[skill].first_mastered is not None and not one.mastered
+            )
+            return dict(sorted(due, key=lambda item: item[1].probability))
 
-        return self._stores.read(self.tenant, [student], read)
+        return self._read([student], read, at)
 
     def history(self, student_id: IdLike, skill: IdLike | None = None) -> list[MasteryChange]:
         """What each answer did to mastery, oldest first, by the active model and today's tags."""
         student = checked_id(student_id)
-        only = None if skill is None else [checked_id(skill, "skill")]
-        view, answers = self._stores.read(
-            self.tenant, [student], lambda view: (view, _answers(view, student))
-        )
-        skills = only or view.states[student].skills
-        return list(replay(view.model, answers, skills, self.mastery_rule))
+        only = None if skill is None else checked_id(skill, "skill")
+        model, answers = self._read([student], lambda now: (now.model, now.answers(student)))
+        found = changes(model, answers, self.mastery_rule)
+        return [change for change in found if only in (None, change.skill)]
 
     def stuck(
         self,
@@ -96,17 +85,11 @@ class Tutoring(ClientBase):
         *,
         rule: StuckRule | None = None,
     ) -> list[Stuck]:
-        """Who has practised which skill much and gained little, the lowest mastery first."""
+        """Who has practised which skill much, and misses more than they know; the weakest first."""
         students = checked_ids(student_ids, "student_ids")
-        names = None if skills is None else checked_ids(skills, "skills")
-        rule = _checked_rule(rule, StuckRule)
-        view = self._stores.read(self.tenant, students, lambda view: view)
-        if names is None:
-            names = list({skill for state in view.states.values() for skill in state.skills})
-        newcomer = view.model.mastery([State()], [names], None)[0][0].tolist()
-        return find_stuck(
-            view.states, dict(zip(names, newcomer, strict=True)), rule, self.mastery_rule
-        )
+        names = None if skills is None else set(checked_ids(skills, "skills"))
+        stuck_rule = _checked_rule(rule, StuckRule)
+        return self._read(students, lambda now: lessons.stuck(now, names, stuck_rule))
 
     def _recommend(
         self,
@@ -114,63 +97,15 @@ class Tutoring(ClientBase):
         candidates: Iterable[IdLike] | None,
         skills: Iterable[IdLike] | None,
         rule: QuestionRule | None,
+        at: datetime | None,
     ) -> Iterator[Recommendation]:
         student = checked_id(student_id)
         given = None if candidates is None else checked_question_ids(candidates, "candidates")
         goals = None if skills is None else checked_ids(skills, "skills")
-        rule = _checked_rule(rule, QuestionRule)
-
-        def read(view: Snapshot) -> tuple[Snapshot, list[str], dict[str, Skill]]:
-            scope = view.scope
-            if given is None:
-                scope.look_up_all()
-            question_ids = list(scope.entries) if given is None else given
-            scope.look_up(question_ids)
-            return view, question_ids, catalog.read_skills(scope.transaction, self.tenant)
-
-        view, question_ids, registered = self._stores.read(self.tenant, [student], read)
-        lesson = self._lesson(view, student, question_ids, goals, registered)
-        names = {skill: one.name for skill, one in registered.items() if one.name}
-        return recommend(lesson, _learner(view, student), rule, names)
-
-    def _lesson(
-        self,
-        view: Snapshot,
-        student: str,
-        question_ids: list[str],
-        goals: list[str] | None,
-        registered: dict[str, Skill],
-    ) -> Lesson:
-        questions: dict[Tags, list[str]] = defaultdict(list)
-        for question_id in question_ids:
-            entry = view.scope.entries[question_id]
-            if not entry.retired:
-                questions[entry.skills or view.question(question_id).skills].append(question_id)
-        asked = {skill for tags in questions for skill in tags}
-        needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
-        named = list(asked.union(goals or (), needs, *needs.values()))
-        return Lesson(
-            questions,
-            asked if goals is None else goals,
-            needs,
-            standings(view.model, view.states[student], named, self.mastery_rule, view.now),
-            cache(partial(too_easy, view.model, question_ids)),
+        rules = self.mastery_rule, _checked_rule(rule, QuestionRule)
+        return self._read(
+            [student], lambda now: lessons.recommend(now, student, given, goals, *rules), at
         )
-
-
-def _learner(view: Snapshot, student: str) -> Learner:
-    state = view.states[student]
-    attempts = sum(known.attempts for known in state.skills.values())
-    return Learner(
-        f"{student}/{attempts}",
-        state.recent,
-        lambda ids: view.model.predict([state], [*map(view.question, ids)], view.now)[0].tolist(),
-        view.model.vocabulary.question_rows,
-    )
-
-
-def _answers(view: Snapshot, student: str) -> list[tuple[str, Answer]]:
-    return [(step.event_id, step.answer) for step in view.steps(student)]
 
 
 def _checked_rule[R](rule: R | None, kind: type[R]) -> R:

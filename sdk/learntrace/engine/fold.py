@@ -11,6 +11,7 @@ from learntrace.model.steps import take_steps
 from learntrace.store import log
 from learntrace.store.erasures import blocks
 from learntrace.store.log import Correction, Logged
+from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from learntrace.types.events import Order, ResponseEvent, order_of
 
 # Whole logs are read for this many students at a time, which bounds a refold's memory.
@@ -39,7 +40,7 @@ def fold(scope: Scope, news: News, rebuild: Collection[str] = ()) -> dict[str, F
     usable = {
         student: one.state
         for student, one in stored.items()
-        if one.state and one.model_id == scope.model.id
+        if one.state and one.model_id == scope.label
     }
     new_steps = {
         student: _steps(scope, responses, news.corrections.get(student))
@@ -114,13 +115,15 @@ def _steps(
         if score is None:
             continue
         order = order_of(response.occurred_at, response.recorded_at, response.event_id)
+        entry = entries[response.question_id]
         answer = Answer(
             response.question_id,
-            entries[response.question_id].skills,
+            entry.skills,
             score,
             order[0] if response.occurred_at else None,
             response.duration_s,
             response.hints,
+            entry.guess,
         )
         steps.append(Step(order, response.event_id, answer))
     steps.sort()
@@ -136,6 +139,7 @@ def _run(
     answers = [[step.answer for step in steps] for steps in runs.values()]
     encoded = take_steps(scope.model.vocabulary, states, answers)
     probabilities = iter(scope.model.run_steps(states, encoded).tolist())
+    judge(states, answers, encoded, DEFAULT_RULE)
     folded = {}
     for (student, steps), state, skills in zip(
         runs.items(), states, encoded.practised, strict=True

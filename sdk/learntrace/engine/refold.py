@@ -47,7 +47,7 @@ def refold_stale(tracer: Tracer, tenant: str, page: int = 1000) -> Iterator[int]
         stale = [
             label.student_id
             for label in labels
-            if label.model_id != scope.model.id or label.tags_version < scope.tags_version
+            if label.model_id != scope.label or label.tags_version < scope.tags_version
         ]
         if stale:
             refold(tracer, tenant, stale)

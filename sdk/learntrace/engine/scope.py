@@ -25,6 +25,7 @@ class Scope:
         self.tenant, self.tags_version = tenant.tenant, tenant.tags_version
         # Versions are read first, so that whatever commits after this makes a write fail.
         self.stored = states.read(transaction, self.tenant, students)
+        self.label = states.label_of(model.id)  # of the states that are current
         self.entries: dict[str, Entry] = {}
         self.new_tags: dict[str, Tags] = {}  # what events add to the catalog
         self.retagged = False  # whether that gives skills to a question answered without
@@ -49,7 +50,9 @@ class Scope:
             if entry is _ABSENT:
                 self.entries[question] = Entry(skills)
             elif skills and not entry.skills:
-                self.entries[question] = Entry(skills, self.tags_version + 1, entry.retired)
+                self.entries[question] = entry._replace(
+                    skills=skills, tags_version=self.tags_version + 1
+                )
                 self.retagged = True
             else:
                 continue

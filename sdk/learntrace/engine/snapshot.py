@@ -3,22 +3,30 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import batched, islice
+from math import inf
 from typing import Any
 
 from learntrace.engine.dedupe import Applied, dedupe
-from learntrace.engine.fold import Step, fold, whole_steps
+from learntrace.engine.fold import REFOLDS_AT_ONCE, fold, whole_steps
 from learntrace.engine.scope import Scope
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
-from learntrace.model.state import SkillState, State
+from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
-from learntrace.store import students
+from learntrace.store import catalog, students
 from learntrace.store.transaction import Mode
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.history import judged
+from learntrace.tutoring.verdict import DEFAULT_RULE, MasteryRule, assess
+from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import Event
 from learntrace.types.results import Basis, Mastery, Prediction
 
 STUDENTS_PER_PAGE = 200
+# An `at` that means now may lose a race with an answer, or come from another clock.
+CLOCK_SLACK_S = 300
 _UNPRACTISED = SkillState(b"")
 
 
@@ -34,8 +42,18 @@ class Snapshot:
             known = self.folded.get(student) or scope.stored.get(student)
             self.states[student] = (known and known.state) or State()
 
-    def steps(self, student: str) -> list[Step]:
-        return whole_steps(self.scope, self.news, [student])[student]
+    def move_to(self, at: datetime) -> None:
+        """Reads at that time, as if the students did nothing until then."""
+        self.now = at.timestamp()
+        if any(self.now < (state.time or -inf) - CLOCK_SLACK_S for state in self.states.values()):
+            raise InvalidInputError(
+                "at: is before a student's last answer. It looks ahead; `history` looks back."
+            )
+
+    def answers(self, student: str) -> dict[str, Answer]:
+        """In order, by event id."""
+        steps = whole_steps(self.scope, self.news, [student])[student]
+        return {step.event_id: step.answer for step in steps}
 
     def export(self, student: str) -> dict[str, list[dict[str, Any]]]:
         """The only student's rows by table, with those that the pending events will add."""
@@ -50,35 +68,65 @@ class Snapshot:
     def question(self, question_id: str) -> KnownQuestion:
         return self.model.vocabulary.look_up(question_id, self.scope.entries[question_id].skills)
 
+    def probabilities(self, student: str, question_ids: Sequence[str]) -> list[float]:
+        """Of questions that the scope has looked up."""
+        questions = [self.question(question_id) for question_id in question_ids]
+        found: list[float] = self.model.predict([self.states[student]], questions, self.now)[
+            0
+        ].tolist()
+        return found
+
     def predict(self, student: str, question_ids: Sequence[str]) -> dict[str, Prediction]:
         self.scope.look_up(question_ids)
-        state = self.states[student]
-        questions = [self.question(question_id) for question_id in question_ids]
-        probabilities = self.model.predict([state], questions, self.now)[0].tolist()
+        state, probabilities = self.states[student], self.probabilities(student, question_ids)
         return {
-            question_id: Prediction(probability, _basis(state, question), self.model.id)
-            for question_id, question, probability in zip(
-                question_ids, questions, probabilities, strict=True
-            )
+            id_: Prediction(probability, _basis(state, self.question(id_)), self.model.id)
+            for id_, probability in zip(question_ids, probabilities, strict=True)
         }
 
     def mastery(
         self, rule: MasteryRule, skills: Sequence[str] | None = None
     ) -> dict[str, dict[str, Mastery]]:
         """Every student's mastery of `skills`, or of the skills that they have practised."""
+        if rule != DEFAULT_RULE:
+            self._judge_by(rule)
         states = list(self.states.values())
         names = [sorted(state.skills) if skills is None else skills for state in states]
-        probabilities, evidences = self.model.mastery(states, names, self.now)
-        found: dict[str, dict[str, Mastery]] = {}
-        for student, state, *row in zip(
-            self.states, states, names, probabilities.tolist(), evidences.tolist(), strict=True
-        ):
-            found[student] = mastery = {}
-            for skill, probability, evidence in zip(*row, strict=False):
-                known = state.skills.get(skill, _UNPRACTISED)
-                mastered = rule.holds(known, probability, evidence, self.now)
-                mastery[skill] = Mastery(probability, known.attempts, mastered, known.practiced_at)
-        return found
+        forecasts = self.model.mastery(states, names, self.now).tolist()
+        known: list[SkillState] = []
+        probabilities: list[float] = []
+        for state, own, forecast in zip(states, names, forecasts, strict=True):
+            known += [state.skills.get(skill, _UNPRACTISED) for skill in own]
+            probabilities += forecast[: len(own)]
+        each = map(Mastery, *assess(known, probabilities, rule, self.now), strict=True)
+        unknown = self._unknown(skills) if skills else {}
+        return {
+            student: dict(zip(own, islice(each, len(own)), strict=True)) | unknown
+            for student, own in zip(self.states, names, strict=True)
+        }
+
+    def _judge_by(self, rule: MasteryRule) -> None:
+        """States know when the default rule first held. For another, only the log does."""
+        for some in batched(self.states, REFOLDS_AT_ONCE, strict=False):
+            whole = whole_steps(self.scope, self.news, some)
+            runs = [[step.answer for step in whole[student]] for student in some]
+            for student, fresh in zip(some, judged(self.model.vocabulary, runs, rule), strict=True):
+                for skill, known in self.states[student].skills.items():
+                    known.first_mastered = fresh.skills.get(skill, known).first_mastered
+
+    def _unknown(self, skills: Sequence[str]) -> dict[str, Mastery]:
+        """Names that nothing in the tenant uses. A student's record says nothing of them."""
+        doubtful = set(skills).difference([OVERALL], self.model.vocabulary.skill_rows)
+        doubtful.difference_update(*(state.skills for state in self.states.values()))
+        if doubtful:
+            doubtful.difference_update(*{entry.skills for entry in self.scope.entries.values()})
+        if doubtful:
+            doubtful -= catalog.skills_in_use(self.scope.transaction, self.scope.tenant)
+        if not doubtful:
+            return {}
+        newcomer = self.model.mastery([State()], [[""]], None)[0].tolist()
+        (prior,) = map(Mastery, *assess([_UNPRACTISED], newcomer, DEFAULT_RULE, None), strict=True)
+        return dict.fromkeys(doubtful, replace(prior, known=False))
 
 
 def pages(tracer: Tracer, tenant: str, share: float = 1.0) -> Iterator[Snapshot]:

@@ -1,23 +1,24 @@
 """Compares stored states and mastery rows with a fresh fold of the log."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from learntrace.engine.dedupe import News
 from learntrace.engine.fold import REFOLDS_AT_ONCE, fold
 from learntrace.engine.refold import refold
 from learntrace.engine.snapshot import Snapshot, pages
 from learntrace.engine.tracer import Tracer
+from learntrace.engine.write import mastery_rows
 from learntrace.model.state import State
 from learntrace.store import states
 from learntrace.store.states import MasteryRow
-from learntrace.tutoring.mastered import MasteryRule
 
 TOLERANCE = 1e-3  # float32 rounding depends on how steps were batched
+REVIEW_TOLERANCE = timedelta(hours=1)  # the same rounding, in a time years ahead
 
 
 class Checked(NamedTuple):
@@ -54,12 +55,14 @@ def _check(page: Snapshot) -> Iterator[Checked]:
         if stored is None:
             return "the state is missing" if state.skills or mastery[student] else None
         if stored.state is None:
-            return "the state is damaged"
+            return "the state is damaged" if stored.model_id == scope.label else None
         if student in stale:
             return None
         if not _same_state(stored.state, state):
             return "the state differs from a fold of the log"
-        if not _same_mastery(mastery[student], state):
+        # From the stored state, as rounding could tip a verdict of the fresh one.
+        expected = mastery_rows(scope.tenant, [(student, stored.state, state.skills)])
+        if not _same_mastery(mastery[student], expected):
             return "the mastery rows differ from a fold of the log"
         return None
 
@@ -68,13 +71,16 @@ def _check(page: Snapshot) -> Iterator[Checked]:
 
 def _same_state(one: State, other: State) -> bool:
     def exact(state: State) -> object:
-        counts = {name: (skill.attempts, skill.time) for name, skill in state.skills.items()}
-        return state.last, state.time, state.recent, counts
+        counts = {
+            name: (skill.attempts, skill.time, skill.first_mastered)
+            for name, skill in state.skills.items()
+        }
+        return state.last, state.time, list(state.tried.items()), counts
 
     def numbers(state: State) -> np.ndarray:
         skills = [state.skills[name] for name in sorted(state.skills)]
-        vectors = np.frombuffer(state.student + b"".join(s.memory for s in skills), np.float32)
-        return np.append(vectors, [(skill.probability, skill.evidence) for skill in skills])
+        content = b"".join([state.student, *(skill.memory + skill.belief for skill in skills)])
+        return np.append(np.frombuffer(content, np.float32), [s.probability for s in skills])
 
     if exact(one) != exact(other):
         return False
@@ -84,23 +90,16 @@ def _same_state(one: State, other: State) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE)
 
 
-def _same_mastery(rows: dict[str, MasteryRow], state: State) -> bool:
-    if rows.keys() != state.skills.keys():
-        return False
-    for skill, row in rows.items():
-        known = state.skills[skill]
-        verdicts = {
-            MasteryRule().reached(
-                replace(
-                    known, probability=known.probability + error, evidence=known.evidence + error
-                )
-            )
-            for error in (-TOLERANCE, TOLERANCE)
-        }
-        if (
-            not abs(row.probability - known.probability) <= TOLERANCE
-            or (row.attempts, row.last_practiced) != (known.attempts, known.practiced_at)
-            or row.mastered not in verdicts
-        ):
-            return False
-    return True
+def _same_mastery(stored: dict[str, MasteryRow], expected: list[MasteryRow]) -> bool:
+    return len(stored) == len(expected) and all(
+        row.skill in stored and all(map(_same_value, stored[row.skill], row, strict=True))
+        for row in expected
+    )
+
+
+def _same_value(one: object, other: object) -> bool:
+    if isinstance(one, float) and isinstance(other, float):
+        return abs(one - other) <= TOLERANCE
+    if isinstance(one, datetime) and isinstance(other, datetime):
+        return abs(one - other) <= REVIEW_TOLERANCE
+    return one == other

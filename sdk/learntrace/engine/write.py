@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from operator import add
 
 from learntrace.engine.dedupe import News
 from learntrace.engine.fold import Folded
@@ -11,14 +12,12 @@ from learntrace.store import catalog, log, states
 from learntrace.store.log import ResponseRow
 from learntrace.store.states import MasteryRow, StateRow
 from learntrace.store.transaction import ConflictError
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.verdict import DEFAULT_RULE, assess
 from learntrace.types.events import order_of
 from learntrace.types.fields import context_text
 
 # How long a writer that freezes may keep its locks.
 WRITE_PAUSE_S = 10
-
-_mastered = MasteryRule().reached
 
 
 def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool) -> None:
@@ -38,10 +37,8 @@ def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool)
     transaction.upsert(log.CORRECTIONS, corrections)
     refolded = [student for student, one in folded.items() if one.refolded]
     transaction.delete(states.MASTERY, tenant, refolded)
-    mastery: list[MasteryRow] = []
-    for student, one in folded.items():
-        mastery += mastery_rows(tenant, student, one.state, one.skills)
-    transaction.upsert(states.MASTERY, mastery)
+    moved = ((student, one.state, one.skills) for student, one in folded.items())
+    transaction.upsert(states.MASTERY, mastery_rows(tenant, moved))
     gone = [student for student in news.erasures if not folded[student].state.skills]
     transaction.delete(states.STATES, tenant, gone)
 
@@ -75,19 +72,16 @@ def response_rows(
 
 
 def mastery_rows(
-    tenant: str, student: str, state: State, skills: Iterable[str]
-) -> Iterator[MasteryRow]:
-    for skill in skills:
-        known = state.skills[skill]
-        yield MasteryRow(
-            tenant,
-            student,
-            skill,
-            known.probability,
-            known.attempts,
-            _mastered(known),
-            known.practiced_at,
-        )
+    tenant: str, students: Iterable[tuple[str, State, Iterable[str]]]
+) -> list[MasteryRow]:
+    """For the given skills of each student, as the last answer on each left it."""
+    keys, known = [], []
+    for student, state, skills in students:
+        for skill in skills:
+            keys.append((tenant, student, skill))
+            known.append(state.skills[skill])
+    assessed = assess(known, [one.probability for one in known], DEFAULT_RULE, None)
+    return states.MASTERY.named(map(add, keys, zip(*assessed, strict=True), strict=True))
 
 
 def _write_states(scope: Scope, news: News, folded: Mapping[str, Folded]) -> None:
@@ -98,7 +92,7 @@ def _write_states(scope: Scope, news: News, folded: Mapping[str, Folded]) -> Non
     new: list[StateRow] = []
     for student in sorted(folded):
         content = states.to_bytes(folded[student].state)
-        row = StateRow(scope.tenant, student, version, scope.model.id, scope.tags_version, content)
+        row = StateRow(scope.tenant, student, version, scope.label, scope.tags_version, content)
         (old if student in stored else new).append(row)
     transaction.replace(states.STATES, old, [stored[row.student_id].version for row in old])
     transaction.insert(states.STATES, new)

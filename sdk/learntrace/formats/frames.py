@@ -39,6 +39,9 @@ MASTERY_COLUMNS: dict[str, Any] = {
     "attempts": pl.Int64,
     "mastered": pl.Boolean,
     "last_practiced": _TIME,
+    **dict.fromkeys(["low", "high", "evidence", "progress"], pl.Float64),
+    "first_mastered_at": _TIME,
+    "review_at": _TIME,
 }
 
 
@@ -55,8 +58,9 @@ def mastery_frames(tracer: Tracer, tenant: str) -> Iterator[pl.DataFrame]:
     rows = (
         row
         for page in pages(tracer, tenant)
-        for student, state in page.states.items()
-        for row in mastery_rows(tenant, student, state, sorted(state.skills))
+        for row in mastery_rows(
+            tenant, ((id_, state, sorted(state.skills)) for id_, state in page.states.items())
+        )
     )
     values = map(attrgetter(*MASTERY_COLUMNS), rows)
     return _frames(batched(values, ROWS_PER_FRAME, strict=False), MASTERY_COLUMNS)

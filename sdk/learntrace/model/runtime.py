@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,11 @@ import onnxruntime
 
 # Rows per graph call: enough to spread its fixed cost, few enough to stay in the CPU's cache.
 ROWS_PER_CALL = 512
+OUTPUTS = {
+    "update": ["probability", "new_student", "new_memory", "mastery"],
+    "predict": ["probability"],
+    "mastery": ["mastery"],
+}
 
 
 class Graph:
@@ -35,25 +40,14 @@ class Graph:
         return outputs
 
 
-class Model:
-    """A loaded bundle. It is safe to share between threads."""
+class Runner:
+    """Three functions that meet the graph contract, with their tables."""
 
-    def __init__(self, content: bytes) -> None:
-        bundle = Bundle.from_bytes(content)
+    def __init__(self, bundle: Bundle, graphs: Mapping[str, Callable[..., list[Floats]]]) -> None:
         self.manifest = manifest = bundle.manifest
-        self.id = f"{manifest.architecture[:40]}-{hashlib.sha256(content).hexdigest()[:12]}"
         self.vocabulary = Vocabulary(manifest.questions, manifest.skills, manifest.question_skills)
         self._questions, self._skills = bundle.question_table, bundle.skill_table
-        try:
-            self._update = Graph(
-                bundle.graphs["update"],
-                ["probability", "new_student", "new_memory", "mastery", "evidence"],
-            )
-            self._predict = Graph(bundle.graphs["predict"], ["probability"])
-            self._mastery = Graph(bundle.graphs["mastery"], ["mastery", "evidence"])
-            self._try_out()
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise damaged(error) from error
+        self._update, self._predict, self._mastery = (graphs[name] for name in OUTPUTS)
 
     def update(self, states: Sequence[State], runs: Sequence[Sequence[Answer]]) -> Floats:
         """Folds each run of answers into its state, in place.
@@ -62,40 +56,49 @@ class Model:
         """
         return self.run_steps(states, take_steps(self.vocabulary, states, runs))
 
-    def run_steps(self, states: Sequence[State], steps: Steps) -> Floats:
+    def moves(self, states: Sequence[State], steps: Steps) -> Floats:
+        """Takes the steps, and gives [2, N, K]: each skill's mastery just before and after each."""
+        moves = np.empty((2, *steps.slots.shape), np.float32)
+        self.run_steps(states, steps, moves)
+        return moves
+
+    def run_steps(
+        self, states: Sequence[State], steps: Steps, moves: Floats | None = None
+    ) -> Floats:
         """`update`, for a caller that has a use for the steps too."""
         students = self._students(states)
         memory = self._memories([None, *steps.slot_states])
-        mastery, evidence = np.empty((2, len(memory)), np.float32)
+        mastery = np.empty(len(memory), np.float32)
         probability = np.empty(len(steps.key), np.float32)
         mask = (steps.slots > 0).astype(np.float32)
         for who, step in waves(steps.lengths, ROWS_PER_CALL):
             slots = steps.slots[step]
-            probability[step], students[who], memory[slots], mastery[slots], evidence[slots] = (
-                self._update(
-                    student=students[who],
-                    memory=memory.take(slots, 0),
-                    question=self._questions.take(steps.question[step], 0),
-                    key=steps.key[step],
-                    skills=self._skills.take(steps.skills[step], 0),
-                    mask=mask[step],
-                    day=steps.day[step],
-                    gap=steps.gap[step],
-                    skill_gaps=steps.skill_gaps[step],
-                    outcome=steps.outcome[step],
-                )
-            )
+            inputs = {
+                "student": students[who],
+                "memory": memory.take(slots, 0),
+                "question": self._questions.take(steps.question[step], 0),
+                "key": steps.key[step],
+                "skills": self._skills.take(steps.skills[step], 0),
+                "mask": mask[step],
+                "day": steps.day[step],
+                "gap": steps.gap[step],
+                "skill_gaps": steps.skill_gaps[step],
+                "outcome": steps.outcome[step],
+            }
+            outputs = self._update(**inputs)
+            if moves is not None:
+                moves[0, step], moves[1, step] = self._mastery(**inputs)[0], outputs[-1]
+            probability[step], students[who], memory[slots], mastery[slots] = outputs
             memory[0] = 0
         for state, student in zip(states, map(np.ndarray.tobytes, students), strict=True):
             state.student = student
-        for skill, row, level, proof in zip(
+        for skill, row, level in zip(
             steps.slot_states,
             map(np.ndarray.tobytes, memory[1:]),
             mastery[1:].tolist(),
-            evidence[1:].tolist(),
             strict=True,
         ):
-            skill.memory, skill.probability, skill.evidence = row, level, proof
+            skill.memory, skill.probability = row, level
         return probability
 
     def predict(
@@ -133,11 +136,16 @@ class Model:
 
     def mastery(
         self, states: Sequence[State], skills: Sequence[Sequence[str]], now: float | None
-    ) -> tuple[Floats, Floats]:
-        """Mastery and evidence of each student's own list of skills: [students, longest list]."""
-        shape = len(states), max(map(len, skills), default=0)
-        if 0 in shape:
-            return np.empty(shape, np.float32), np.empty(shape, np.float32)
+    ) -> Floats:
+        """The mastery of each student's own list of skills: [students, longest list]."""
+        if not any(skills):
+            return np.empty((len(states), 0), np.float32)
+        return self._mastery(**self.mastery_inputs(states, skills, now))[0]
+
+    def mastery_inputs(
+        self, states: Sequence[State], skills: Sequence[Sequence[str]], now: float | None
+    ) -> dict[str, Floats]:
+        shape = len(states), max(map(len, skills))
         padded = [[*names, *[""] * (shape[1] - len(names))] for names in skills]
         known = [
             state.skills.get(name)
@@ -145,14 +153,13 @@ class Model:
             for name in names
         ]
         rows = [self.vocabulary.skill_rows.get(name, 0) for names in padded for name in names]
-        mastery, evidence = self._mastery(
-            student=self._students(states),
-            memory=self._memories(known).reshape(*shape, self.manifest.memory_width),
-            skills=self._skills.take(rows, 0).reshape(*shape, self._skills.shape[1]),
-            gap=_gaps(states, now),
-            skill_gaps=_gaps(known, now).reshape(shape),
-        )
-        return mastery, evidence
+        return {
+            "student": self._students(states),
+            "memory": self._memories(known).reshape(*shape, self.manifest.memory_width),
+            "skills": self._skills.take(rows, 0).reshape(*shape, self._skills.shape[1]),
+            "gap": _gaps(states, now),
+            "skill_gaps": _gaps(known, now).reshape(shape),
+        }
 
     def _students(self, states: Sequence[State]) -> Floats:
         return _stack([state.student for state in states], self.manifest.student_width)
@@ -161,6 +168,21 @@ class Model:
         rows = [skill.memory if skill else b"" for skill in skills]
         return _stack(rows, self.manifest.memory_width)
 
+
+class Model(Runner):
+    """A loaded bundle. It is safe to share between threads."""
+
+    def __init__(self, content: bytes) -> None:
+        bundle = Bundle.from_bytes(content)
+        self.id = f"{bundle.manifest.architecture[:40]}-{hashlib.sha256(content).hexdigest()[:12]}"
+        try:
+            super().__init__(
+                bundle, {name: Graph(bundle.graphs[name], OUTPUTS[name]) for name in OUTPUTS}
+            )
+            self._try_out()
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise damaged(error) from error
+
     def _try_out(self) -> None:
         """Refuses graphs that break the contract now, before any student depends on them."""
         states = [State(), State()]
@@ -168,7 +190,7 @@ class Model:
         for probabilities in (
             self.update(states, [run, run[:1]]),
             self.predict(states, [self.vocabulary.look_up("a", ("x",))] * 3, 120.0),
-            self.mastery(states, [["x", "y", "z"], ["x"]], 120.0)[0],
+            self.mastery(states, [["x", "y", "z"], ["x"]], 120.0),
         ):
             if not ((probabilities >= 0) & (probabilities <= 1)).all():
                 raise ValueError("its graphs do not give probabilities")

@@ -1,6 +1,5 @@
 """What is remembered of one student between answers."""
 
-from datetime import UTC, datetime
 from math import inf
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ class Answer(NamedTuple):
     time: float | None = None  # seconds since the epoch
     duration_s: float | None = None
     hints: int | None = None
+    guess: float = 0.0  # the chance that a blind guess is right
 
 
 class SkillState(msgspec.Struct, array_like=True, gc=False):
@@ -26,17 +26,14 @@ class SkillState(msgspec.Struct, array_like=True, gc=False):
     # The rest is as of the last answer on the skill.
     time: float | None = None
     probability: float = 0.0
-    evidence: float = 0.0
-    streak: int = 0  # right answers in a row
-
-    @property
-    def practiced_at(self) -> datetime | None:
-        return None if self.time is None else datetime.fromtimestamp(self.time, UTC)
+    belief: bytes = b""  # what the student's own answers show; see tutoring/evidence.py
+    first_mastered: float | None = None  # under the default rule; -inf if that answer had no time
 
 
 class State(msgspec.Struct, array_like=True, gc=False):
     student: bytes = b""  # float32 numbers that only the model understands
     skills: dict[str, SkillState] = {}
     time: float | None = None
-    recent: list[int] = []  # keys of the latest questions, oldest first
+    # The latest questions by key, oldest first: twice the minute of the try, plus 1 after a miss.
+    tried: dict[int, int] = {}
     last: tuple[float, float, str] = (-inf, -inf, "")  # the order of the last response folded

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learntrace.model.bundle import Floats
-from learntrace.model.state import RECENT_QUESTIONS, Answer, SkillState, State
+from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.vocabulary import Vocabulary
 
 DAY = 86_400.0
 UNKNOWN = -1.0  # a day, gap, duration or count of hints that nobody recorded
-STREAK_SCORE = 0.8  # a lower score ends a streak
 
 Ints = NDArray[np.int64]
 
@@ -58,7 +57,7 @@ def take_steps(
     for state, run in zip(states, runs, strict=True):
         slots: dict[str, int] = {}
         practised.append(slots)
-        for question_id, tags, score, time, duration_s, hints in run:
+        for question_id, tags, score, time, duration_s, hints, _ in run:
             row, key, skills, skill_rows = look_up(question_id, tags)
             per_answer += (
                 len(skills),
@@ -71,7 +70,6 @@ def take_steps(
                 UNKNOWN if hints is None else hints,
             )
             state.time = time
-            state.recent.append(key)
             for skill, skill_row in zip(skills, skill_rows, strict=True):
                 known = state.skills.get(skill)
                 if known is None:
@@ -82,8 +80,6 @@ def take_steps(
                 per_skill += (skill_row, gap_between(known.time, time), slots[skill])
                 known.time = time
                 known.attempts += 1
-                known.streak = known.streak + 1 if score >= STREAK_SCORE else 0
-        del state.recent[:-RECENT_QUESTIONS]
 
     answers = np.array(per_answer).reshape(-1, 8)
     padded = pad(np.array(per_skill).reshape(-1, 3), answers[:, 0])

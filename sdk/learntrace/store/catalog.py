@@ -1,9 +1,11 @@
 """Questions and skills."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+from sqlalchemy import select
 
 from learntrace.store import tables, tenants
 from learntrace.store.transaction import ConflictError, Shape, Transaction
@@ -16,6 +18,7 @@ class Entry(NamedTuple):
     skills: Tags = ()
     tags_version: int = 0
     retired: bool = False
+    guess: float = 0.0  # the chance that a blind guess is right
 
 
 class _EntryRow(NamedTuple):
@@ -23,6 +26,7 @@ class _EntryRow(NamedTuple):
     skills: str
     tags_version: int
     retired: bool
+    options: int | None
 
 
 class _QuestionRow(NamedTuple):
@@ -32,6 +36,7 @@ class _QuestionRow(NamedTuple):
     tags_version: int = 0
     retired: bool = False
     text: str | None = None
+    options: int | None = None
 
 
 class _SkillRow(NamedTuple):
@@ -56,8 +61,8 @@ def _text(tags: Tags) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _entry(skills: str, tags_version: int, retired: bool) -> Entry:
-    return Entry(_parse(skills), tags_version, retired)
+def _entry(skills: str, tags_version: int, retired: bool, options: int | None) -> Entry:
+    return Entry(_parse(skills), tags_version, retired, 1 / options if options else 0.0)
 
 
 def read_entries(
@@ -66,14 +71,14 @@ def read_entries(
     """The named questions that the catalog has, or all of them."""
     keys = [] if question_ids is None else [list(question_ids)]
     return {
-        row.question_id: _entry(row.skills, row.tags_version, row.retired)
+        row.question_id: _entry(row.skills, row.tags_version, row.retired, row.options)
         for row in transaction.get(_ENTRIES, tenant, *keys)
     }
 
 
 def tag(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
     """Adds the questions that events have named, and tags those that have no skills yet."""
-    _add_missing(transaction, tenant, tags)
+    _add_missing(transaction, [_QuestionRow(tenant, one, _text(tags[one])) for one in tags])
     stored = read_entries(transaction, tenant, tags)
     if differing := [question for question in tags if stored[question].skills != tags[question]]:
         changes = [Question(question, skills=tags[question]) for question in differing]
@@ -84,14 +89,19 @@ def tag(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None
 def register_questions(
     transaction: Transaction, tenant: str, questions: Sequence[Question]
 ) -> None:
-    _add_missing(transaction, tenant, {one.question_id: one.skills or () for one in questions})
+    rows = {
+        one.question_id: _QuestionRow(
+            tenant, one.question_id, _text(one.skills or ()), options=one.options
+        )
+        for one in questions
+    }
+    _add_missing(transaction, rows.values())
     _change(transaction, tenant, questions)
 
 
-def _add_missing(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
+def _add_missing(transaction: Transaction, rows: Iterable[_QuestionRow]) -> None:
     # Every answered question has a row, so a new row makes no state stale.
-    rows = [_QuestionRow(tenant, question, _text(tags[question])) for question in sorted(tags)]
-    transaction.insert_missing(_QUESTIONS, rows)
+    transaction.insert_missing(_QUESTIONS, sorted(rows))
 
 
 def _change(
@@ -108,6 +118,8 @@ def _change(
         row = after[question.question_id]._replace(**given)
         if question.skills is not None and question.skills != _parse(row.skills):
             row = row._replace(skills=_text(question.skills), tags_version=next_version)
+        if question.options not in (None, row.options):
+            row = row._replace(options=question.options, tags_version=next_version)
         after[question.question_id] = row
     changed = [after[row.question_id] for row in before if after[row.question_id] != row]
     transaction.upsert(_QUESTIONS, changed)
@@ -119,7 +131,11 @@ def _change(
 def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]:
     return {
         row.question_id: Question(
-            row.question_id, _parse(row.skills), text=row.text, retired=row.retired
+            row.question_id,
+            _parse(row.skills),
+            text=row.text,
+            retired=row.retired,
+            options=row.options,
         )
         for row in transaction.get(_QUESTIONS, tenant)
     }
@@ -130,6 +146,15 @@ def read_skills(transaction: Transaction, tenant: str) -> dict[str, Skill]:
         row.skill: Skill(row.skill, name=row.name, prerequisites=_parse(row.prerequisites))
         for row in transaction.get(_SKILLS, tenant)
     }
+
+
+def skills_in_use(transaction: Transaction, tenant: str) -> set[str]:
+    """Those that are registered, that are prerequisites, or that tag a question."""
+    tags = select(tables.questions.c.skills).filter_by(tenant=tenant).distinct()
+    found = {skill for text in transaction.execute(tags).scalars() for skill in _parse(text)}
+    for row in transaction.get(_SKILLS, tenant):
+        found.update((row.skill, *_parse(row.prerequisites)))
+    return found
 
 
 def register_skills(

@@ -13,8 +13,8 @@ from learntrace.model.state import State
 from learntrace.store import tables
 from learntrace.store.transaction import Shape, Transaction
 
-# It seeds the checksum, so a state of another format is refolded as a damaged one is.
-_FORMAT = 1
+# It is in a state's label and seeds its checksum, so releases refold each other's states.
+_FORMAT = 2
 # A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
 _COMPRESS_OVER = 4000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -39,6 +39,12 @@ class MasteryRow(NamedTuple):
     attempts: int
     mastered: bool
     last_practiced: datetime | None
+    low: float | None
+    high: float | None
+    evidence: float | None
+    progress: float | None
+    first_mastered_at: datetime | None
+    review_at: datetime | None
 
 
 class Stored(NamedTuple):
@@ -59,6 +65,10 @@ class Label(NamedTuple):
 STATES = Shape(tables.student_states, StateRow)
 MASTERY = Shape(tables.mastery, MasteryRow)
 _LABELS = Shape(tables.student_states, Label)
+
+
+def label_of(model_id: str) -> str:
+    return f"{model_id}/{_FORMAT}"
 
 
 def read(transaction: Transaction, tenant: str, students: Sequence[str]) -> dict[str, Stored]:

@@ -28,7 +28,7 @@ tenants = Table(
     metadata,
     _key("tenant", _TENANT),
     Column("model_id", _ID),  # null: the starter
-    _required("tags_version", BigInteger),  # rises whenever a known question's skills change
+    _required("tags_version", BigInteger),  # rises whenever a question's skills or options change
 )
 
 responses = Table(
@@ -66,7 +66,7 @@ student_states = Table(
     _key("tenant", _TENANT),
     _key("student_id", _ID),
     _required("version", BigInteger),
-    _required("model_id", _ID),
+    _required("model_id", _ID),  # and the state's format, after a slash
     _required("tags_version", BigInteger),
     _required("state", Bytes),
 )
@@ -81,6 +81,13 @@ mastery = Table(
     _required("attempts", Integer),
     _required("mastered", Boolean),
     Column("last_practiced", Instant),
+    # The next four are null only in rows that a client of schema 1 wrote.
+    Column("low", Double),
+    Column("high", Double),
+    Column("evidence", Double),
+    Column("progress", Double),
+    Column("first_mastered_at", Instant),
+    Column("review_at", Instant),
 )
 
 questions = Table(
@@ -89,9 +96,10 @@ questions = Table(
     _key("tenant", _TENANT),
     _key("question_id", _QUESTION_ID),
     _required("skills", ExactText()),  # a sorted JSON array
-    _required("tags_version", BigInteger),  # the tenant's, when these skills last changed
+    _required("tags_version", BigInteger),  # the tenant's, when skills or options last changed
     _required("retired", Boolean),
     Column("text", ExactText()),
+    Column("options", Integer),
 )
 
 skills = Table(

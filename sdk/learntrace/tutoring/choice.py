@@ -21,6 +21,7 @@ SHORTLIST = 256
 # Each of these counts against a skill as much as missing the target by one tolerance.
 ANSWERS_PER_TOLERANCE = 5
 MASTERY_PER_TOLERANCE = 0.02
+MUCH_EASIER = 0.05  # than a typical question on the skill
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class _Option(NamedTuple):
     question_id: str
     probability: float
     offer: Offer
-    drawbacks: tuple[bool, bool, int]  # just asked, premature, how recently asked
+    drawbacks: tuple[bool, bool, bool, int]  # just asked, premature, flattering, how recently asked
     miss: int  # of the target, in tolerances
     is_new: bool
 
@@ -59,13 +60,17 @@ def recommend(
     random = Random(learner.seed)
     offers = list(lesson.offers())
     extra = rule.keep_practicing and not offers
-    options = _options(list(lesson.extra_offers()) if extra else offers, learner, rule, random)
+    options = _options(
+        list(lesson.extra_offers()) if extra else offers, lesson, learner, rule, random
+    )
     if not options:
-        yield explained(*lesson.why_nothing(), names)
+        yield explained(*lesson.ending(), names=names)
     # Practice is spread over the skills. Extra practice goes to the weakest.
     load = {
-        skill: int(probability / MASTERY_PER_TOLERANCE if extra else tries / ANSWERS_PER_TOLERANCE)
-        for skill, (_, probability, tries, _) in lesson.standings.items()
+        skill: int(now.probability / MASTERY_PER_TOLERANCE)
+        if extra
+        else now.attempts // ANSWERS_PER_TOLERANCE
+        for skill, (_, now) in lesson.standings.items()
     }
 
     def cost(option: _Option) -> int:
@@ -79,14 +84,20 @@ def recommend(
         new = [option for option in equals if option.is_new]
         if random.random() < rule.new_question_share and new and not best.is_new:
             best, reason = min(new, key=cost), Reason.NEW_QUESTION
-        yield explained(reason, best.offer.serves, names, best.question_id, best.probability)
+        yield explained(
+            reason,
+            best.offer.serves,
+            names=names,
+            question_id=best.question_id,
+            probability=best.probability,
+        )
         options.remove(best)
         for skill in best.offer.serves:
             load[skill] += 1
 
 
 def _options(
-    offers: list[Offer], learner: Learner, rule: QuestionRule, random: Random
+    offers: list[Offer], lesson: Lesson, learner: Learner, rule: QuestionRule, random: Random
 ) -> list[_Option]:
     """A shortlist in a seeded order, which settles ties whatever order the candidates came in."""
     pools: dict[tuple[bool, bool], dict[str, Offer]] = defaultdict(dict)
@@ -103,20 +114,29 @@ def _options(
     avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
     recency = {key: place for place, key in enumerate(avoided, 1)}
     probabilities = learner.predict([question_id for question_id, _, _ in shortlist])
+    easiest = {offer.serves: _easiest(offer, lesson) for offer in offers}
     options = []
     for (question_id, offer, is_new), probability in zip(shortlist, probabilities, strict=True):
         place = recency.get(question_key(question_id), 0)
-        drawbacks = 0 < place == len(avoided), offer.premature, place
+        flattering = probability > easiest[offer.serves]
+        drawbacks = 0 < place == len(avoided), offer.premature, flattering, place
         miss = int(abs(probability - rule.target) / rule.tolerance)
         options.append(_Option(question_id, probability, offer, drawbacks, miss, is_new))
     return options
 
 
+def _easiest(offer: Offer, lesson: Lesson) -> float:
+    """Questions that are picked to suit a student would pass anyone. Proof takes typical ones."""
+    served = (lesson.standings[skill] for skill in offer.serves)
+    unproven = (now.probability for stage, now in served if stage is Stage.UNPROVEN)
+    return min(unproven, default=1) + MUCH_EASIER
+
+
 def _reason(offer: Offer, standings: Mapping[str, Standing]) -> Reason:
     served = [standings[skill] for skill in offer.serves]
-    if not any(standing.attempts for standing in served):
+    if not any(standing.mastery.attempts for standing in served):
         return Reason.NEW_SKILL
     stages = {standing.stage for standing in served}
-    if stages == {Stage.FADED}:
+    if stages == {Stage.LAPSED}:
         return Reason.REVIEW
     return Reason.CONFIRM if stages == {Stage.UNPROVEN} else Reason.PRACTICE

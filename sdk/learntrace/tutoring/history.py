@@ -1,12 +1,15 @@
-"""Mastery over time, and what it says of skills that were once mastered."""
+"""Replays of a student's answers, for what the stored state cannot tell."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from learntrace.model.runtime import Model
-from learntrace.model.state import Answer, State
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.model.state import Answer, SkillState, State
+from learntrace.model.steps import take_steps
+from learntrace.model.vocabulary import OVERALL, Vocabulary
+from learntrace.tutoring.verdict import MasteryRule, as_datetime, judge
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,37 +21,42 @@ class MasteryChange:
     question_id: str
     score: float  # after any regrade
     occurred_at: datetime | None
-    before: float  # just before the answer, so after any forgetting
+    before: float  # the probability just before the answer, so after any forgetting
     after: float
     mastered: bool
 
 
-def replay(
-    model: Model, answers: Iterable[tuple[str, Answer]], skills: Collection[str], rule: MasteryRule
+def changes(
+    model: Model, answers: Mapping[str, Answer], rule: MasteryRule
 ) -> Iterator[MasteryChange]:
-    """Folds one student's answers, each with its event id, and yields the changes to `skills`."""
-    state = State()
-    passed: list[Answer] = []
-    for event_id, answer in answers:
-        tags = model.vocabulary.look_up(answer.question_id, answer.skills).skills
-        if not (watched := [skill for skill in tags if skill in skills]):
-            passed.append(answer)
-            continue
-        if passed:
-            model.update([state], [passed])
-            passed = []
-        before = model.mastery([state], [watched], answer.time)[0][0].tolist()
-        model.update([state], [[answer]])
-        time = None if answer.time is None else datetime.fromtimestamp(answer.time, UTC)
-        for skill, probability in zip(watched, before, strict=True):
-            known = state.skills[skill]
-            yield MasteryChange(
-                skill,
-                event_id,
-                answer.question_id,
-                answer.score,
-                time,
-                probability,
-                known.probability,
-                rule.reached(known),
-            )
+    """`answers` are one student's, in order, by event id."""
+    states, runs = [State()], [list(answers.values())]
+    steps = take_steps(model.vocabulary, states, runs)
+    columns = (*model.moves(states, steps), judge(states, runs, steps, rule))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for (event_id, answer), row in zip(answers.items(), rows, strict=True):
+        skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
+        about = event_id, answer.question_id, answer.score, as_datetime(answer.time)
+        for skill, before, after, mastered in zip(skills, *row, strict=False):
+            yield MasteryChange(skill, *about, before, after, mastered)
+
+
+def judged(
+    vocabulary: Vocabulary, runs: Sequence[Sequence[Answer]], rule: MasteryRule
+) -> list[State]:
+    """States with the verdicts of `rule` on these whole histories, and nothing of a model's."""
+    states = [State() for _ in runs]
+    judge(states, runs, take_steps(vocabulary, states, runs), rule)
+    return states
+
+
+def untagged_questions(
+    vocabulary: Vocabulary, answers: Iterable[Answer], rule: MasteryRule
+) -> dict[str, SkillState]:
+    """Nothing says that two untagged questions have anything in common, so each is a skill."""
+    runs = defaultdict(list)
+    for answer in answers:
+        if vocabulary.look_up(answer.question_id, answer.skills).skills == (OVERALL,):
+            runs[answer.question_id].append(answer)
+    states = judged(vocabulary, list(runs.values()), rule)
+    return {id_: state.skills[OVERALL] for id_, state in zip(runs, states, strict=True)}

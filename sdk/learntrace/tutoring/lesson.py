@@ -1,14 +1,21 @@
-"""Which skills to work on now, and which questions serve them."""
+"""Which skills to work on now, which questions serve them, and why a lesson ends."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from learntrace.model.vocabulary import OVERALL
 from learntrace.tutoring.recommendation import Reason
 from learntrace.tutoring.standing import Stage, Standing
+from learntrace.tutoring.verdict import as_datetime
 
-Tags = tuple[str, ...]
+# Questions on one skill that a sitting asks, of a student who is stuck on it and of any other.
+MOST_WHEN_STUCK, MOST_PER_SITTING = 12, 30
+
+type Tags = tuple[str, ...]
 
 
 class Offer(NamedTuple):
@@ -19,69 +26,88 @@ class Offer(NamedTuple):
     premature: bool  # they also need a skill whose prerequisites are not met
 
 
+class Ending(NamedTuple):
+    reason: Reason
+    skills: Collection[str]
+    come_back_at: datetime | None = None
+
+
 @dataclass(frozen=True)
 class Lesson:
     questions: Mapping[Tags, Sequence[str]]  # the candidates, by their skills
     goals: Collection[str]
     prerequisites: Mapping[str, Tags]
     standings: Mapping[str, Standing]  # of every skill named above
-    too_easy: Callable[[], Container[str]]  # questions that are no evidence of mastery
+    just_tried: Mapping[str, float]  # candidates that would be retries, and until when
+    learnt: Collection[str]  # untagged candidates that are mastered, each by itself
 
     def offers(self) -> Iterator[Offer]:
-        """Questions on unmastered goals whose prerequisites are met.
+        """Questions that would be evidence on unmastered goals whose prerequisites are met.
 
         One such skill is enough. Asking it of all a question's skills would deadlock a lesson that
         has a skill only together with one that builds on it.
         """
-        ready = self._unmastered - self._unprovable - self._locked
-        for tags, question_ids in self.questions.items():
+        ready = self._unmastered - self._resting.keys() - self._locked
+        for tags, question_ids in self._open.items():
             if serves := tuple(skill for skill in tags if skill in ready):
-                if all(self.standings[skill].stage is Stage.UNPROVEN for skill in serves):
-                    easy = self.too_easy()
-                    question_ids = [one for one in question_ids if one not in easy]
-                yield Offer(question_ids, serves, not self._locked.isdisjoint(tags))
+                fresh = [one for one in question_ids if one not in self.just_tried]
+                if fresh:
+                    yield Offer(fresh, serves, not self._locked.isdisjoint(tags))
 
     def extra_offers(self) -> Iterator[Offer]:
-        """Questions on any goal that is not locked, mastered or not."""
+        """Any question on any goal that is not locked."""
         unlocked = set(self.goals) - self._locked
-        asked = {skill for tags in self.questions for skill in tags}
-        shaky = {skill for skill in unlocked & asked if not self.standings[skill].is_sure}
-        # Practice is of little use while what a skill builds on is mastered by a streak alone.
-        early = {skill for skill, needs in self.prerequisites.items() if shaky.intersection(needs)}
         for tags, question_ids in self.questions.items():
             if serves := tuple(skill for skill in tags if skill in unlocked):
-                premature = not self._locked.isdisjoint(tags) or early.issuperset(serves)
-                yield Offer(question_ids, serves, premature)
+                yield Offer(question_ids, serves, not self._locked.isdisjoint(tags))
 
-    def why_nothing(self) -> tuple[Reason, Collection[str]]:
-        """Why there are no offers, and the skills at issue."""
+    def ending(self) -> Ending:
+        """Why there are no offers."""
         covered = {skill for tags in self.questions for skill in tags}
+        uncovered = self._unmastered - covered
+        if unknown := {skill for skill in uncovered if not self.standings[skill].mastery.known}:
+            return Ending(Reason.UNKNOWN_SKILL, unknown)
+        if resting := (self._unmastered & self._resting.keys()) - self._locked:
+            stuck = {skill for skill in resting if self.standings[skill].stage is Stage.STUCK}
+            at = as_datetime(min(self._resting[skill] for skill in resting))
+            return Ending(Reason.STUCK if stuck else Reason.COME_BACK, stuck or resting, at)
         if blocked := self._unmastered & self._locked & covered:
-            return Reason.BLOCKED, self._first_steps(blocked)
-        if not self.goals or self._unmastered - covered:
-            return Reason.NO_CANDIDATES, self._unmastered - covered
-        if self._unmastered:
-            return Reason.TOO_EASY, self._unmastered
-        return Reason.ALL_MASTERED, self.goals
+            return Ending(Reason.BLOCKED, self._first_steps(blocked))
+        if uncovered or not self.goals:
+            return Ending(Reason.NO_CANDIDATES, uncovered)
+        return Ending(Reason.ALL_MASTERED, self.goals)
+
+    @cached_property
+    def _open(self) -> Mapping[Tags, Sequence[str]]:
+        if (OVERALL,) not in self.questions:
+            return self.questions
+        untagged = [one for one in self.questions[OVERALL,] if one not in self.learnt]
+        return {**self.questions, (OVERALL,): untagged}
 
     @cached_property
     def _unmastered(self) -> set[str]:
-        return {goal for goal in self.goals if self.standings[goal].stage is not Stage.MASTERED}
+        found = {goal for goal in self.goals if self.standings[goal].stage is not Stage.MASTERED}
+        if OVERALL in self.goals and (OVERALL,) in self.questions:
+            return found | {OVERALL} if self._open[OVERALL,] else found - {OVERALL}
+        return found
 
     @cached_property
-    def _unprovable(self) -> set[str]:
-        """Goals that lack only evidence, which none of their questions can give."""
-        unproven = {goal for goal in self.goals if self.standings[goal].stage is Stage.UNPROVEN}
-        if not unproven:
-            return unproven
-        easy = self.too_easy()
-        asked: set[str] = set()
-        provable: set[str] = set()
-        for tags, question_ids in self.questions.items():
-            asked.update(tags)
-            if any(one not in easy for one in question_ids):
-                provable.update(tags)
-        return (unproven & asked) - provable
+    def _resting(self) -> dict[str, float]:
+        """Skills that have had enough for one sitting, and when their questions are fresh again."""
+        tried: dict[str, list[float]] = defaultdict(list)
+        asked: dict[str, int] = defaultdict(int)
+        for tags, question_ids in self._open.items() if self.just_tried else ():
+            ends = [self.just_tried[one] for one in question_ids if one in self.just_tried]
+            for skill in tags:
+                tried[skill] += ends
+                asked[skill] += len(question_ids)
+        resting = {}
+        for skill, ends in tried.items():
+            most = asked[skill] if skill == OVERALL else MOST_PER_SITTING
+            most = MOST_WHEN_STUCK if self.standings[skill].stage is Stage.STUCK else most
+            if ends and len(ends) >= min(most, asked[skill]):
+                resting[skill] = max(ends)
+        return resting
 
     @cached_property
     def _locked(self) -> set[str]:
@@ -92,13 +118,13 @@ class Lesson:
         }
 
     def _unmet(self, skill: str) -> list[str]:
-        """A prerequisite that has faded is due for review, but shuts nobody out."""
-        return [
-            needed
-            for needed in self.prerequisites[skill]
-            if self.standings[needed].stage not in (Stage.MASTERED, Stage.FADED)
-            and needed not in self._unprovable
-        ]
+        return [needed for needed in self.prerequisites[skill] if not self._lets_past(needed)]
+
+    def _lets_past(self, skill: str) -> bool:
+        """One that is due for review shuts nobody out, nor one whose proof must wait for later."""
+        stage = self.standings[skill].stage
+        waiting = stage is Stage.UNPROVEN and skill in self._resting
+        return waiting or stage in (Stage.MASTERED, Stage.LAPSED)
 
     def _first_steps(self, blocked: set[str]) -> set[str]:
         """The prerequisites, near or far, that the student could start on now."""

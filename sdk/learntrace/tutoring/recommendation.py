@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 MOST_NAMED = 5
@@ -17,7 +18,9 @@ class Reason(StrEnum):
     # These come without a question.
     ALL_MASTERED = "all_mastered"
     BLOCKED = "blocked"
-    TOO_EASY = "too_easy"
+    COME_BACK = "come_back"
+    STUCK = "stuck"
+    UNKNOWN_SKILL = "unknown_skill"
     NO_CANDIDATES = "no_candidates"
 
 
@@ -28,6 +31,7 @@ class Recommendation:
     reason: Reason
     skills: tuple[str, ...] = ()  # that the reason is about
     explanation: str = ""  # the reason as a sentence, with the skills' registered names
+    come_back_at: datetime | None = None  # when a lesson that rests has questions again
 
 
 _SENTENCES = {
@@ -39,7 +43,9 @@ _SENTENCES = {
     Reason.EXTRA_PRACTICE: "Extra practice on {}.",
     Reason.ALL_MASTERED: "Every skill is mastered: {}.",
     Reason.BLOCKED: "The rest must wait for mastery of {}.",
-    Reason.TOO_EASY: "The questions are too easy to confirm mastery of {}.",
+    Reason.COME_BACK: "That is enough for now. Come back later for more on {}.",
+    Reason.STUCK: "More questions will not help for now. Ask for help with {}.",
+    Reason.UNKNOWN_SKILL: "There is no skill called {}.",
     Reason.NO_CANDIDATES: "There are no questions to ask on {}.",
 }
 
@@ -47,6 +53,8 @@ _SENTENCES = {
 def explained(
     reason: Reason,
     skills: Iterable[str],
+    come_back_at: datetime | None = None,
+    *,
     names: Mapping[str, str],
     question_id: str | None = None,
     probability: float | None = None,
@@ -56,4 +64,4 @@ def explained(
     if len(about) > MOST_NAMED:
         listed += f" and {len(about) - MOST_NAMED} more"
     sentence = _SENTENCES[reason].format(listed or "this lesson")
-    return Recommendation(question_id, probability, reason, about, sentence)
+    return Recommendation(question_id, probability, reason, about, sentence, come_back_at)

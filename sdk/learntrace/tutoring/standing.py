@@ -1,43 +1,49 @@
-"""Where one student stands on each skill."""
+"""Where one student stands on each skill of a lesson."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from learntrace.model.runtime import Model
 from learntrace.model.state import SkillState, State
-from learntrace.tutoring.mastered import MasteryRule
+from learntrace.tutoring.evidence import BINS, rows_of
+from learntrace.tutoring.stuck import StuckRule
+from learntrace.tutoring.verdict import MasteryRule, chance_above
+from learntrace.types.results import Mastery
+
+# From this chance of being at the threshold, a student may well have the skill.
+PROMISING = 0.4
+_STUCK = StuckRule()
 
 
 class Stage(Enum):
+    STUCK = auto()
     LEARNING = auto()
-    UNPROVEN = auto()  # likely enough, on too little evidence
+    UNPROVEN = auto()  # promising, on too little evidence
     MASTERED = auto()
-    FADED = auto()  # mastered at the last answer on it, and no longer
+    LAPSED = auto()  # mastered once, and no longer
 
 
 class Standing(NamedTuple):
     stage: Stage
-    probability: float
-    attempts: int
-    is_sure: bool  # the probability suffices without a streak
+    mastery: Mastery
 
 
 def standings(
-    model: Model, state: State, skills: Sequence[str], rule: MasteryRule, now: float
+    state: State, mastery: Mapping[str, Mastery], rule: MasteryRule
 ) -> dict[str, Standing]:
-    probabilities, evidences = model.mastery([state], [skills], now)
+    known = [state.skills.get(skill) or SkillState(b"") for skill in mastery]
+    promising = chance_above(rows_of(known)[:, :BINS], rule.threshold) >= PROMISING
     found = {}
-    for skill, probability, evidence in zip(
-        skills, probabilities[0].tolist(), evidences[0].tolist(), strict=True
+    for (skill, now), one, is_promising, is_stuck in zip(
+        mastery.items(), known, promising, _STUCK.holds(known), strict=True
     ):
-        known = state.skills.get(skill) or SkillState(b"")
-        if rule.holds(known, probability, evidence, now):
+        if now.mastered:
             stage = Stage.MASTERED
-        elif rule.reached(known):
-            stage = Stage.FADED
+        elif is_stuck:
+            stage = Stage.STUCK
+        elif one.first_mastered is not None:
+            stage = Stage.LAPSED
         else:
-            stage = Stage.UNPROVEN if probability >= rule.needed(known, now) else Stage.LEARNING
-        is_sure = probability >= rule.without_streak
-        found[skill] = Standing(stage, probability, known.attempts, is_sure)
+            stage = Stage.UNPROVEN if is_promising and one.attempts else Stage.LEARNING
+        found[skill] = Standing(stage, now)
     return found

@@ -3,9 +3,16 @@
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, StrictBool, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StringConstraints,
+    ValidationError,
+)
 
 from learntrace.process import clock
 from learntrace.types import fields
@@ -15,6 +22,7 @@ from learntrace.types.fields import IdLike
 
 MAX_AHEAD = timedelta(days=1)
 MAX_TEXT_LENGTH = 100_000
+MAX_OPTIONS = 1000
 
 
 def _one_or_zero(value: object) -> object:
@@ -22,6 +30,7 @@ def _one_or_zero(value: object) -> object:
 
 
 Correct = Annotated[StrictBool, BeforeValidator(_one_or_zero)]
+Options = Literal[0] | Annotated[fields.Count, Field(ge=2, le=MAX_OPTIONS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=fields.NO_NUL)]
 
 
@@ -96,6 +105,8 @@ class Question(_Input, frozen=True):
     skills: fields.Skills | None = None
     text: Text | None = None
     retired: StrictBool | None = None
+    # How many choices a blind guess has. 0: the answer cannot be guessed.
+    options: Options | None = None
 
     def __init__(
         self,

@@ -31,7 +31,16 @@ class Prediction:
 
 @dataclass(frozen=True, slots=True)
 class Mastery:
-    probability: float  # of a right answer to a typical question on the skill, now
+    """A forecast, which draws on all that the student has done, and a verdict, which does not."""
+
+    probability: float  # of a right answer to a typical question on the skill
     attempts: int
-    mastered: bool
+    mastered: bool  # by the student's own, unaided first tries on this skill
     last_practiced: datetime | None  # None if the answers came without times
+    low: float  # the true chance is between these two at least four times in five
+    high: float
+    evidence: float  # those first tries, each less its chance of a guess
+    progress: float  # for a bar: 1 exactly when the skill is mastered
+    first_mastered_at: datetime | None  # which fading does not take away
+    review_at: datetime | None  # when the verdict lapses, or lapsed; None if it never held
+    known: bool = True  # False if nothing in the tenant has heard of this skill

@@ -1,4 +1,4 @@
-"""Settings come from arguments, then from LEARNTRACE_* variables. See docs/reference/settings.md."""
+"""From arguments, then from LEARNTRACE_* variables. See docs/reference/settings.md."""
 
 from typing import Annotated, Any, Self
 

@@ -25,6 +25,10 @@ class Calibration(NamedTuple):
     observed: Numbers
     share: Numbers
 
+    @property
+    def error(self) -> float:
+        return float(self.share @ np.abs(self.observed - self.predicted))
+
 
 def measure(score: Numbers, probability: Numbers, weight: Numbers | None = None) -> Metrics:
     """Log loss and calibration use partial credit as it is; the rest split it at `THRESHOLD`."""
@@ -47,7 +51,7 @@ def measure(score: Numbers, probability: Numbers, weight: Numbers | None = None)
                 sample_weight=np.concatenate([weight * score, weight * (1 - score)]),
             )
         ),
-        "ece": float(bins.share @ np.abs(bins.observed - bins.predicted)),
+        "ece": bins.error,
     }
 
 

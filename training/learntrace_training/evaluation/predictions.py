@@ -1,13 +1,14 @@
 """Replays a history through a model, as the consumer would."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from learntrace.model.bundle import Floats
 from learntrace.model.runtime import Model
-from learntrace.model.state import State
+from learntrace.model.state import Answer, State
 from learntrace.model.steps import Ints
 from learntrace_training.data.history import answers_of, catalog_of
 
@@ -19,12 +20,17 @@ RESPONSES_PER_CHUNK = 100_000
 def predict_history(model: Model, history: pl.DataFrame) -> Floats:
     """For each row, the chance of a right answer given that student's earlier rows alone."""
     probability = np.empty(len(history), np.float32)
+    for rows, runs in runs_of(history):
+        probability[rows] = model.update([State() for _ in runs], runs)
+    return probability
+
+
+def runs_of(history: pl.DataFrame) -> Iterator[tuple[Ints, list[list[Answer]]]]:
+    """Yields some students at a time: their rows, student after student, and each one's answers."""
     catalog = catalog_of(history)
     for rows, lengths in _chunks(history):
         answers = iter(answers_of(history[rows], catalog))
-        runs = [[next(answers) for _ in range(length)] for length in lengths]
-        probability[rows] = model.update([State() for _ in runs], runs)
-    return probability
+        yield rows, [list(islice(answers, length)) for length in lengths]
 
 
 def _chunks(history: pl.DataFrame) -> Iterator[tuple[Ints, list[int]]]:

@@ -43,6 +43,7 @@ students. ECE is the expected calibration error.
 <table>{table}</table>
 <p>First answers are each student's first {FIRST_ANSWERS}. Rare questions had under {RARE_BELOW}
 training responses, and unseen ones had none.
+<p>{evaluation.mastery.as_text() if evaluation.mastery else ""}
 <h2>Calibration</h2>
 <p>Below the diagonal the model expects too much of students, and above it too little.</p>
 {_svg(plots.calibration_plot(evaluation.predictions))}

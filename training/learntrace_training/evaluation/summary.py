@@ -14,6 +14,7 @@ from learntrace_training.evaluation.metrics import Metrics, intervals, measure
 from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.evaluation.protocol_names import Protocol
 from learntrace_training.evaluation.protocols import POSITION, scored_rows
+from learntrace_training.evaluation.verdicts import MasteryFigures, mastery_figures, tries_of
 
 FIRST_ANSWERS = 10
 RARE_BELOW = 10  # training responses
@@ -75,6 +76,7 @@ class Evaluation:
     predictions: pl.DataFrame
     overall: Figures
     slices: dict[str, Figures]
+    mastery: MasteryFigures | None  # None if no scored response is a first try
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -82,6 +84,7 @@ class Evaluation:
             "protocol": self.protocol,
             **self.overall.as_json(),
             "slices": {name: figures.as_json() for name, figures in self.slices.items()},
+            "mastery": self.mastery and self.mastery._asdict(),
         }
 
     def as_table(self) -> list[list[str]]:
@@ -110,7 +113,10 @@ def evaluate(
     slices = {
         name: Figures.of(part) for name, part in parts.items() if 0 < len(part) < len(predictions)
     }
-    return Evaluation(model.id, protocol, predictions, Figures.of(predictions), slices)
+    tries = tries_of(model, history)
+    tries = tries.filter(scored.gather(tries["row"]))
+    mastery = mastery_figures(tries) if len(tries) else None
+    return Evaluation(model.id, protocol, predictions, Figures.of(predictions), slices, mastery)
 
 
 def _training_counts(bundle: Bundle) -> dict[str, int]:

@@ -71,13 +71,17 @@ class Evidence(Tracker):
     def question_ease(self, prompt: Prompt) -> Tensor:
         return prompt.ease + self._drift(prompt)
 
+    def summary(self, student: Parts, memory: Parts) -> tuple[Parts, Parts]:
+        return student[:-1], [*memory[:6], memory[-2], student[1] - memory[-1]]
+
     def features(self, student: Parts, memory: Parts, prompt: Prompt, reading: Reading) -> Tensor:
-        ability, answers, form, surprises, keys = student
-        _, tries, evidence, skill_surprises, last = memory
+        _, answers, _, _, surprises, keys = student
+        _, tries, right, *_, skill_surprises, last = memory
+        level, ability, form, rating, _ = reading.recall
         # A shorter gap is mostly time spent on this very question, which no tutor knows ahead.
         idle = prompt.skill_gaps.clamp(min=SHORTEST_BREAK_S)
-        counts = (torch.cat([tries, evidence, answers - last, idle], -1) + 1).log()
-        skills = torch.cat([reading.level, reading.rating, skill_surprises, counts], -1)
+        counts = (torch.cat([tries, right, answers - last, idle], -1) + 1).log()
+        skills = torch.cat([level, rating, skill_surprises, counts], -1)
         question, nearby = self._question(prompt), keys[..., :NEARBY]
         foretold = question.weights @ (question.correlated.mT == nearby.abs()).float()
         features = [
@@ -106,11 +110,10 @@ class Evidence(Tracker):
         score = outcome[0]
         surprise = score - self._expected(prompt).sigmoid()
         mine += [
-            student[3] * torch.tensor(SURPRISE_DECAYS) + surprise,
-            torch.where(score < 0.5, -prompt.key, prompt.key),
-            student[4][..., :-1],
+            student[-2] * torch.tensor(SURPRISE_DECAYS) + surprise,
+            torch.cat([prompt.key.where(score >= 0.5, -prompt.key), student[-1][..., :-1]], -1),
         ]
-        kept += [memory[3] * torch.tensor(SKILL_DECAYS) + surprise, memory[4].maximum(mine[1])]
+        kept += [memory[-2] * torch.tensor(SKILL_DECAYS) + surprise, memory[-1].maximum(mine[1])]
         return mine, kept
 
     def _question(self, prompt: Prompt) -> _Question:

@@ -14,7 +14,7 @@ from learntrace_training.features.difficulty import Facts
 from learntrace_training.features.tracker import Dynamics, Parts, Prompt, Tracker
 
 ROWS_PER_WAVE = 8192
-# Ten numbers need no more data than this.
+# So few numbers need no more data than this.
 FIT_STUDENTS, FIT_ANSWERS, FIT_ROUNDS = 1000, 150, 12
 # However odd the data, mastery must keep moving and fading, so no rate may stray further.
 MOST_FACTOR = 3.0

@@ -1,0 +1,96 @@
+"""Gathers from a snapshot what the tutoring rules decide on."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from functools import partial
+from itertools import compress
+
+from learntrace.engine.snapshot import Snapshot
+from learntrace.model.vocabulary import OVERALL, question_key
+from learntrace.store import catalog
+from learntrace.tutoring import choice
+from learntrace.tutoring.choice import Learner, QuestionRule
+from learntrace.tutoring.evidence import fresh_again
+from learntrace.tutoring.history import untagged_questions
+from learntrace.tutoring.lesson import Lesson, Tags
+from learntrace.tutoring.recommendation import Recommendation
+from learntrace.tutoring.standing import standings
+from learntrace.tutoring.stuck import Stuck, StuckRule
+from learntrace.tutoring.verdict import MasteryRule, assess
+
+
+def recommend(
+    snapshot: Snapshot,
+    student: str,
+    candidates: Sequence[str] | None,
+    goals: Sequence[str] | None,
+    mastery_rule: MasteryRule,
+    rule: QuestionRule,
+) -> Iterator[Recommendation]:
+    scope, model, state = snapshot.scope, snapshot.model, snapshot.states[student]
+    questions = _by_tags(snapshot, candidates)
+    registered = catalog.read_skills(scope.transaction, scope.tenant)
+    asked = {skill for tags in questions for skill in tags}
+    needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
+    named = list(asked.union(goals or (), needs, *needs.values()))
+    ends = fresh_again(state, snapshot.now)
+    lesson = Lesson(
+        questions,
+        asked if goals is None else goals,
+        needs,
+        standings(state, snapshot.mastery(mastery_rule, named)[student], mastery_rule),
+        just_tried={
+            one: ends[key]
+            for question_ids in (questions.values() if ends else ())
+            for one in question_ids
+            if (key := question_key(one)) in ends
+        },
+        learnt=_learnt(snapshot, student, mastery_rule) if OVERALL in asked else (),
+    )
+    learner = Learner(
+        f"{student}/{sum(known.attempts for known in state.skills.values())}",
+        list(state.tried),
+        partial(snapshot.probabilities, student),
+        model.vocabulary.question_rows,
+    )
+    names = {skill: one.name for skill, one in registered.items() if one.name}
+    return choice.recommend(lesson, learner, rule, {OVERALL: "the untagged questions"} | names)
+
+
+def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) -> list[Stuck]:
+    pairs = [
+        (student, skill, known)
+        for student, state in snapshot.states.items()
+        for skill, known in state.skills.items()
+        if skills is None or skill in skills
+    ]
+    pairs = list(compress(pairs, rule.holds([known for _, _, known in pairs])))
+    states = [snapshot.states[student] for student, _, _ in pairs]
+    forecasts = snapshot.model.mastery(states, [[skill] for _, skill, _ in pairs], snapshot.now)
+    found = (
+        Stuck(student, skill, known.attempts, probability)
+        for (student, skill, known), (probability,) in zip(pairs, forecasts.tolist(), strict=True)
+    )
+    return sorted(found, key=lambda one: (one.probability, one.student_id, one.skill))
+
+
+def _by_tags(snapshot: Snapshot, candidates: Sequence[str] | None) -> dict[Tags, list[str]]:
+    scope = snapshot.scope
+    if candidates is None:
+        scope.look_up_all()
+    else:
+        scope.look_up(candidates)
+    questions = defaultdict(list)
+    for question_id in scope.entries if candidates is None else candidates:
+        entry = scope.entries[question_id]
+        if not entry.retired:
+            questions[entry.skills or snapshot.question(question_id).skills].append(question_id)
+    return dict(questions)
+
+
+def _learnt(snapshot: Snapshot, student: str, rule: MasteryRule) -> set[str]:
+    if OVERALL not in snapshot.states[student].skills:
+        return set()
+    known = untagged_questions(snapshot.model.vocabulary, snapshot.answers(student).values(), rule)
+    verdicts = assess(list(known.values()), [0.0] * len(known), rule, snapshot.now).mastered
+    return set(compress(known, verdicts))
