@@ -38,11 +38,17 @@ class MasteryHead(nn.Module):
 
         Time enters only through terms that it makes more negative.
         """
-        own, by_skill = self.of_student(student.asinh()).split_with_sizes([WIDTH] * 2, -1)
+        own, by_skill = self.of_student(_squashed(student)).split_with_sizes([WIDTH] * 2, -1)
         bias, gate = skills.split_with_sizes([WIDTH] * 2, -1)
-        hidden = own + by_skill * gate + bias + self.of_memory(memory.asinh())
+        hidden = own + by_skill * gate + bias + self.of_memory(_squashed(memory))
         correction, rates = self.layers(hidden).split_with_sizes([1, 1 + len(PAUSES_S)], -1)
         idle = skill_gaps.relu()
         fading = torch.cat([lost, idle / (idle + torch.tensor(PAUSES_S))], -1)
         bounded: Tensor = MOST_CORRECTION * (correction / MOST_CORRECTION).tanh()
         return bounded - (softplus(rates) * fading).sum(-1, keepdim=True)
+
+
+def _squashed(values: Tensor) -> Tensor:
+    """A signed logarithm. onnxruntime's asinh would take nearly half of a step's time."""
+    above = values.relu() + 1
+    return (above / (above - values)).log()
