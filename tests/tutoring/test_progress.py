@@ -76,6 +76,15 @@ def test_mastery_outlasts_a_night_and_a_slip_on_another_skill(sdk):
     assert sdk.due_for_review("ada") == {}
 
 
+def test_nobody_with_a_good_forecast_is_stuck(sdk):
+    answer(sdk, "a", "0" * 6)
+    assert sdk.stuck(["ada"])
+    for _ in range(20):
+        for change in sdk.history("ada")[:6]:
+            sdk.record_response("ada", change.question_id, correct=True)
+    assert sdk.mastery("ada")["a"].probability > 0.7 and not sdk.stuck(["ada"])
+
+
 def test_stuck_is_much_practice_and_more_missed_than_known(sdk):
     patterns = {
         "spinning": "1000" * 5,

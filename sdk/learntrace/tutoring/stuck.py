@@ -11,6 +11,9 @@ from learntrace.tutoring.evidence import BINS, rows_of
 from learntrace.tutoring.verdict import CONFIDENCE, chance_above
 from learntrace.types.fields import Count, Rule, Score
 
+# Evidence overlooks right retries and lucky guesses. Nobody with a good forecast is called stuck.
+FORECAST_MARGIN = 0.1
+
 
 @dataclass(frozen=True)
 class StuckRule(Rule):
@@ -21,9 +24,11 @@ class StuckRule(Rule):
     def holds(self, known: Sequence[SkillState]) -> list[bool]:
         """As of the last answer on each skill, so a holiday makes nobody stuck."""
         weak = chance_above(rows_of(known)[:, :BINS], self.below) <= 1 - CONFIDENCE
-        return (
-            (weak & [one.attempts >= self.min_attempts for one in known]).tolist() if known else []
-        )
+        most = self.below + FORECAST_MARGIN
+        return [
+            is_weak and one.attempts >= self.min_attempts and one.probability < most
+            for is_weak, one in zip(weak.tolist(), known, strict=True)
+        ]
 
 
 @dataclass(frozen=True, slots=True)
