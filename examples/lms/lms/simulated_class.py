@@ -12,8 +12,8 @@ from lms import course
 from lms.models import Attempt, Student
 
 STUDENTS = 10
-MOST_TRIES = 14
-RIGHT_IN_A_ROW = 8
+MOST_TRIES = 24
+RIGHT_IN_A_ROW = 11
 
 
 @transaction.atomic
@@ -26,22 +26,23 @@ def enrol() -> None:
 
 
 def _practise(student: Student, random: Random) -> Iterator[Attempt]:
-    """Works through the first few skills in order, improving with each answer."""
-    talent = random.gauss(0.3, 1.0)
+    """Works through the first few skills in order, asking each question once a day."""
+    talent = random.gauss(0.6, 1.2)
     reached = course.SKILLS[: random.randint(3, len(course.SKILLS) + 2)]
     for number, skill in enumerate(reached):
         questions = [one for one in course.QUESTIONS.values() if one.skills[0] == skill.skill]
-        started = timezone.now() - timedelta(days=len(reached) - number)
+        started = timezone.now() - timedelta(days=len(reached) - number + 3)
         level, streak = talent + random.gauss(0, 0.7) - 0.2 * number, 0
         for tries in range(random.randint(4, 9) if skill is reached[-1] else MOST_TRIES):
-            question = questions[tries % len(questions)]
-            right = random.random() < 1 / (1 + exp(-level - 0.2 * tries))
+            day, place = divmod(tries, len(questions))
+            question = questions[place]
+            right = random.random() < 1 / (1 + exp(-level - 0.08 * tries))
             wrong = [choice for choice in question.choices if choice != question.answer]
             yield Attempt(
                 student=student,
                 question_id=question.id,
                 choice=question.answer if right else random.choice(wrong),
-                answered_at=started + timedelta(minutes=tries),
+                answered_at=started + timedelta(days=day, minutes=tries),
             )
             streak = streak + 1 if right else 0
             if streak == RIGHT_IN_A_ROW:
