@@ -74,7 +74,7 @@ class Remembering(Tracker):
         return recall._replace(level=recall.level + skill_gaps / 1e7)
 
 
-def with_tracker(tracker):
-    plain = trained("starter")
+def with_tracker(tracker, variant="starter"):
+    plain = trained(variant)
     described = plain.bundle.manifest.model_dump()
     return export(tracker, plain.network, plain.facts, history(), {}, **described)

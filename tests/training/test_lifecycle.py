@@ -110,7 +110,7 @@ def test_a_worse_candidate_is_not_activated(url):
 def test_a_better_candidate_that_fails_the_direction_checks_is_not_activated(url):
     def fit(rows):
         bundle = elo(rows)
-        wrong = with_tracker(Remembering(Dynamics())).graphs["mastery"]
+        wrong = with_tracker(Remembering(Dynamics()), "elo").graphs["mastery"]
         return replace(bundle, graphs=bundle.graphs | {"mastery": wrong})
 
     record(url)
