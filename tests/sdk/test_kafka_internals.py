@@ -5,12 +5,26 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from kafka import KafkaConsumer, KafkaProducer, codec
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition, codec
 from kafka.errors import KafkaError
 
 import learntrace
 from learntrace.kafka import compat
 from learntrace.kafka.options import open_consumer, options_for
+
+
+def test_a_partition_left_out_of_a_reply_is_an_error_of_kafkas(on_kafka):
+    async def nothing(*_):
+        return {}
+
+    partitions = [TopicPartition(on_kafka.topic, 0)]
+    with closing(open_consumer(on_kafka, 5000)) as consumer:
+        assert compat.offsets(consumer.end_offsets, partitions, 5000) == {partitions[0]: 0}
+        # A broker does this only for a moment, while a topic is replaced.
+        consumer._fetcher._fetch_offsets_by_times_async = nothing
+        for ask in (consumer.beginning_offsets, consumer.end_offsets):
+            with pytest.raises(KafkaError):
+                compat.offsets(ask, partitions, 5000)
 
 
 def test_a_producer(on_kafka):

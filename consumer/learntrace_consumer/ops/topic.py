@@ -14,7 +14,7 @@ from kafka.errors import (
     for_code,
 )
 
-from learntrace.kafka.compat import open_client
+from learntrace.kafka.compat import offsets, open_client
 from learntrace.kafka.options import options_for
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
@@ -44,15 +44,15 @@ def ensure_topic(settings: Settings) -> None:
 
 def end_offsets(consumer: Any, topic: str) -> dict[int, int]:
     partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
-    ends = consumer.end_offsets(partitions, TIMEOUT_MS)
+    ends = offsets(consumer.end_offsets, partitions, TIMEOUT_MS)
     return {partition.partition: offset for partition, offset in ends.items()}
 
 
 def kept_offsets(consumer: Any, topic: str, numbers: Iterable[int]) -> dict[int, range]:
     """The offsets that Kafka still has, by partition."""
     partitions = [TopicPartition(topic, number) for number in numbers]
-    firsts = consumer.beginning_offsets(partitions, TIMEOUT_MS)
-    ends = consumer.end_offsets(partitions, TIMEOUT_MS)
+    firsts = offsets(consumer.beginning_offsets, partitions, TIMEOUT_MS)
+    ends = offsets(consumer.end_offsets, partitions, TIMEOUT_MS)
     return {one.partition: range(firsts[one], ends[one]) for one in partitions}
 
 

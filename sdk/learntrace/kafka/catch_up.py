@@ -9,7 +9,7 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from learntrace.engine.tracer import Tracer
-from learntrace.kafka.compat import topic_id
+from learntrace.kafka import compat
 from learntrace.kafka.options import open_consumer
 from learntrace.kafka.pending import Pending, Student
 from learntrace.kafka.publisher import Publisher, Sent
@@ -47,8 +47,8 @@ def catch_up(
                 settings, timeout_ms, auto_offset_reset="earliest", fetch_max_wait_ms=50
             ) as consumer:
                 consumer.assign([source])
-                consumer.beginning_offsets([source], timeout_ms)
-                if topic_id(consumer, settings.topic) == id_:
+                compat.offsets(consumer.beginning_offsets, [source], timeout_ms)
+                if compat.topic_id(consumer, settings.topic) == id_:
                     found += _read(consumer, id_, source, missing, keys, deadline)
                 else:  # the topic was deleted, and the events with it
                     pending.forget_dropped((id_, number), dropped.stop)

@@ -3,7 +3,7 @@
 tests/sdk/test_kafka_internals.py fails when any of it moves.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from compression import zstd
 from contextlib import suppress
 from types import SimpleNamespace
@@ -15,6 +15,7 @@ from kafka.errors import (
     KafkaError,
     KafkaTimeoutError,
     SaslAuthenticationFailedError,
+    UnknownTopicOrPartitionError,
 )
 
 # A broker that is going down may drop one login. One that drops this many is refusing them.
@@ -67,6 +68,15 @@ def topic_id(client: Any, topic: str) -> str:
     """
     cluster = client._metadata if isinstance(client, KafkaProducer) else client._cluster
     return str(cluster.topic_id(topic) or topic)
+
+
+def offsets(ask: Callable[..., Any], partitions: Collection[Any], timeout_ms: float) -> Any:
+    """`ask` is `beginning_offsets` or `end_offsets`. They raise KeyError for a partition that the
+    broker leaves out of its reply, as it may when the topic has just been deleted."""
+    try:
+        return ask(partitions, timeout_ms)
+    except KeyError as error:
+        raise UnknownTopicOrPartitionError(str(error)) from error
 
 
 def stop_blocking(producer: Any) -> None:
