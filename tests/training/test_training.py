@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import learntrace.testing
+from benchmarks.real_mastery import at_their_last_answers, gaps_from_predict, record
 from learntrace.formats import read_history
 from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
@@ -17,6 +19,7 @@ from learntrace_training.data.history import answers_of, catalog_of
 from learntrace_training.directions import check_directions
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import predict_history
+from learntrace_training.evaluation.verdicts import mastery_figures, tries_of
 from learntrace_training.training import train
 from scripts.simulated import simulated_history
 from tests.training.small import fake_texts, history, served, trained
@@ -32,12 +35,23 @@ def scored(model, rows, **settings):
     return measure(test["score"].to_numpy(), result.predict(test)), result
 
 
-def test_the_default_keeps_its_auc_on_real_students(shared):
+def test_the_default_keeps_its_auc_and_true_mastery_on_real_students(shared, tmp_path):
     training, test = (
         read_history(shared / "data" / f"assist2009.{part}.csv.gz") for part in ("train", "test")
     )
-    model = Model(train(training, settings={"device": "cpu"}).bundle.to_bytes())
+    bundle = tmp_path / "default.bundle"
+    bundle.write_bytes(train(training, settings={"device": "cpu"}).bundle.to_bytes())
+    model = Model(bundle.read_bytes())
     assert measure(test["score"].to_numpy(), predict_history(model, test))["auc"] >= 0.8033
+
+    figures = mastery_figures(tries_of(model, test))
+    assert figures.precision >= 0.85 and figures.ece <= 0.03
+    some = test.filter(pl.col("student_id").rank("dense") <= 40)
+    with learntrace.testing.connect(bundle=bundle) as sdk:
+        sdk.register_questions(learntrace.Question(*one) for one in catalog_of(training).items())
+        record(sdk, some)
+        gaps = np.abs([*gaps_from_predict(sdk, at_their_last_answers(some))])
+    assert (gaps <= 0.1).mean() >= 0.95
 
 
 @pytest.mark.parametrize("model", ["default", "dynemb"])
