@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,9 @@ def send(history, tenant):
     skills = dict(tagged.select("question_id", "skills").rows())
     turn = pl.int_range(pl.len()).over("student_id")
     interleaved = history.with_row_index("event_id").sort(turn, maintain_order=True)
+    # Left to the clock, answers without times would be forgotten a little as the replay goes on.
+    instant = datetime.now(UTC) + pl.duration(microseconds="event_id")
+    interleaved = interleaved.with_columns(pl.col("occurred_at").fill_null(instant))
     fields = [
         "student_id",
         "question_id",
