@@ -11,7 +11,7 @@ from sqlalchemy import text
 
 from learntrace.engine.refold import tenant_names
 from learntrace.engine.tracer import Tracer
-from learntrace.engine.verify import verify
+from learntrace.engine.verify import verify, verify_sums
 from learntrace.store.engines import open_engine
 from learntrace.types.settings import Settings
 from learntrace_consumer.worker.loop import Worker
@@ -59,14 +59,11 @@ def eventually(condition, seconds=90):
 
 
 def differences(url):
-    """The students whose stored state or mastery is not a fresh fold of their log."""
+    """The students and the tenants' sums that are not a fresh fold of the log."""
     with Tracer.open(url) as tracer:
-        return [
-            checked
-            for tenant in tenant_names(tracer, None)
-            for checked in verify(tracer, tenant)
-            if checked.difference
-        ]
+        tenants = tenant_names(tracer, None)
+        students = [one for tenant in tenants for one in verify(tracer, tenant) if one.difference]
+        return students + [tenant for tenant in tenants if verify_sums(tracer, tenant)]
 
 
 def drain():

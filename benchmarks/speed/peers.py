@@ -22,6 +22,7 @@ from learntrace.engine.write import mastery_rows
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import take_steps
 from learntrace.store import states, tables
+from learntrace.tutoring.evidence import mark
 from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from learntrace.types.settings import Settings
 
@@ -39,7 +40,7 @@ def step(event, stored):
     answer = Answer(event["question_id"], tuple(event["skills"]), event["score"], seconds)
     steps = take_steps(MODEL.vocabulary, [state], [[answer]])
     predicted = float(MODEL.run_steps([state], steps)[0])
-    judge([state], [[answer]], steps, DEFAULT_RULE)
+    judge([[answer]], steps, mark([state], [[answer]], steps), DEFAULT_RULE)
     content = states.to_bytes(state)
     key = event["tenant"], event["student_id"]
     response = [event[column.name] for column in tables.responses.c[:-3]]

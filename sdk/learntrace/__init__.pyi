@@ -6,6 +6,9 @@ from .client.synchronous import Client as Client
 from .client.synchronous import connect as connect
 from .model.vocabulary import OVERALL as OVERALL
 from .tutoring.choice import QuestionRule as QuestionRule
+from .tutoring.health.keys import OptionReport as OptionReport
+from .tutoring.health.report import QuestionFlag as QuestionFlag
+from .tutoring.health.report import QuestionReport as QuestionReport
 from .tutoring.history import MasteryChange as MasteryChange
 from .tutoring.recommendation import Reason as Reason
 from .tutoring.recommendation import Recommendation as Recommendation

@@ -17,6 +17,7 @@ from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import take_steps
 from learntrace.store.engines import open_engine
+from learntrace.tutoring.evidence import mark
 from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from tests.faults.workload import TENANTS, skills_of
 
@@ -118,7 +119,7 @@ class _Tenant:
             states, answers = [folded[name] for name in moving], [runs[name] for name in moving]
             steps = take_steps(self.model.vocabulary, states, answers)
             self.model.run_steps(states, steps)
-            judge(states, answers, steps, DEFAULT_RULE)
+            judge(answers, steps, mark(states, answers, steps), DEFAULT_RULE)
         for name, state in folded.items():
             self.check_state(name, state, rows[name])
 

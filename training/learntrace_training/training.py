@@ -13,6 +13,7 @@ import torch
 from learntrace.model.bundle import Bundle, Floats
 from learntrace.types.errors import ConfigurationError, InvalidInputError
 from learntrace_training.data.dataset import FOLDS, Catalog, Dataset
+from learntrace_training.data.history import is_one_exam, reordered
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.export.bundle import export
 from learntrace_training.export.graphs import with_fallback
@@ -77,6 +78,8 @@ def train(
         )
 
     say(f"Training {model} on {len(history):,} responses of {students:,} students ({device.type})")
+    if is_one_exam(history):  # its order is the paper's, and placement asks in any
+        history = reordered(history, chosen.seed)
     catalog = Catalog.of(history) if network_type.knows_ids else Catalog()
     data = Dataset.encode(history, catalog, chosen.seed)
     facts = network_type.tracker_type.facts(data)

@@ -81,8 +81,10 @@ def verify(
     """Refold students from the log and compare. Exits 1 if a difference is left unrepaired."""
     from learntrace.engine.refold import tenant_names
     from learntrace.engine.verify import verify as check
+    from learntrace.engine.verify import verify_sums
 
     count, stale, differences = 0, 0, []
+    wrong_sums = 0
     with open_tracer(database) as tracer, err.status("Verifying"):
         for name in tenant_names(tracer, tenant):
             for checked in check(tracer, name, share=sample, repair=repair):
@@ -94,9 +96,17 @@ def verify(
                     )
                 else:
                     stale += checked.stale
+            if sample == 1:
+                wrong_sums += verify_sums(tracer, name, repair=repair)
     if as_json:
         print_json(
-            {"students": count, "stale": stale, "differences": differences, "repaired": repair}
+            {
+                "students": count,
+                "stale": stale,
+                "differences": differences,
+                "wrong_sums": wrong_sums,
+                "repaired": repair,
+            }
         )
     else:
         for found in differences:
@@ -104,9 +114,13 @@ def verify(
         out.print(f"Checked {count:,} students: {len(differences):,} differ.")
         if stale:
             out.print(f"{stale:,} are stale, and were not compared. Run `learntrace refold` first.")
-        if differences:
+        if wrong_sums:
+            out.print(
+                f"{wrong_sums:,} sums of what was learnt across students differ from the log."
+            )
+        if differences or wrong_sums:
             out.print(
                 "They are repaired." if repair else "Run again with --repair to rebuild them."
             )
-    if differences and not repair:
+    if (differences or wrong_sums) and not repair:
         raise typer.Exit(1)

@@ -1,11 +1,19 @@
 """The JSON routes. Ids go in the query or the body, since they may hold slashes."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query
 from pydantic import AwareDatetime, BaseModel, Field
 
-from learntrace import Mastery, Prediction, Question, Receipt, Response
+from learntrace import (
+    Mastery,
+    Prediction,
+    Question,
+    QuestionReport,
+    QuestionRule,
+    Receipt,
+    Response,
+)
 from learntrace.tutoring.recommendation import Recommendation
 from learntrace.types import fields
 from learntrace_consumer.http.guard import Changer, GuardedRoute, Reader, Recorder
@@ -31,6 +39,7 @@ class Choice(BaseModel, extra="forbid"):
     student_id: fields.Id
     candidates: Annotated[list[fields.QuestionId], _FEW] | None = None
     skills: Annotated[list[fields.Id], _FEW] | None = None
+    goal: Literal["learn", "assess"] = "learn"
 
 
 public = APIRouter()
@@ -95,4 +104,11 @@ def predict(
 @router.post("/next-question")
 def next_question(sdk: Reader, choice: Choice) -> Recommendation:
     """Changes nothing. It is a POST because the candidates may be too many for a URL."""
-    return sdk.next_question(choice.student_id, choice.candidates, choice.skills)
+    rule = QuestionRule(goal=choice.goal)
+    return sdk.next_question(choice.student_id, choice.candidates, choice.skills, rule=rule)
+
+
+@router.get("/question-report")
+def question_report(sdk: Reader) -> dict[str, QuestionReport]:
+    """By question, the most pressing first. It reads all the tenant's answers."""
+    return sdk.question_report()

@@ -51,6 +51,7 @@ class AsyncClient:
     register_skills = _off_the_loop(Client.register_skills)
     questions = _off_the_loop(Client.questions)
     skills = _off_the_loop(Client.skills)
+    question_report = _off_the_loop(Client.question_report)
 
     export_student = _off_the_loop(Client.export_student)
     erase_student = _off_the_loop(Client.erase_student)

@@ -47,4 +47,6 @@ class Privacy(ClientBase):
         with self._stores.tracer.transaction(Mode.SCAN) as transaction:
             stored = {row.tenant for row in tenants.read_all(transaction)}
             stored |= students.tenants_naming(transaction, student)
-        return sorted({self.tenant} | stored | self._stores.pending_tenants())
+        return sorted(
+            {self.tenant} | stored | {name for name, _ in self._stores.pending_students()}
+        )

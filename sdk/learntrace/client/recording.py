@@ -26,6 +26,7 @@ class Recording(ClientBase):
         *,
         correct: bool | None = None,
         score: float | None = None,
+        choice: IdLike | None = None,
         skills: Iterable[IdLike] | None = None,
         occurred_at: datetime | None = None,
         event_id: IdLike | None = None,
@@ -39,12 +40,14 @@ class Recording(ClientBase):
         Give either `correct` or a `score` from 0 to 1. Derive `event_id` from your own attempt id,
         and a repeated call counts once. This client's reads reflect the answer at once; with
         `wait`, so do those of every other process. `skills` tag a question that has none yet.
+        `choice` is the option chosen, under a name that is the same for every student.
         """
         response = Response(
             student_id,
             question_id,
             correct=correct,
             score=score,
+            choice=choice,
             skills=skills,
             occurred_at=occurred_at,
             event_id=event_id,

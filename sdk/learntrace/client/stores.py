@@ -61,8 +61,8 @@ class Stores:
         """Calls `use` on the students, who take in all that this client recorded. It only reads."""
         return self.bounded(lambda: self._read(tenant, students, use))
 
-    def pending_tenants(self) -> set[str]:
-        return self._kafka.pending.tenants() if self._kafka else set()
+    def pending_students(self) -> set[Student]:
+        return self._kafka.pending.students() if self._kafka else set()
 
     def bounded[T](self, work: Callable[[], T]) -> T:
         """Gives up on a database server that does not answer."""

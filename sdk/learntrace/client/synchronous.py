@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Self
 
 from learntrace.client.base import checked_tenant
-from learntrace.client.catalog import Catalog
+from learntrace.client.health import Health
 from learntrace.client.privacy import Privacy
 from learntrace.client.reading import Reading
 from learntrace.client.stores import Stores
@@ -22,7 +22,7 @@ from learntrace.types.settings import Settings
 logger = logging.getLogger("learntrace")
 
 
-class Client(Xapi, Tutoring, Reading, Catalog, Privacy, AbstractContextManager["Client"]):
+class Client(Xapi, Tutoring, Reading, Health, Privacy, AbstractContextManager["Client"]):
     """Make one with `learntrace.connect` and keep it. It is safe across threads and forks."""
 
     def for_tenant(self, tenant: IdLike) -> Self:

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
-from learntrace.engine import lessons
+from learntrace.engine import lessons, placing
 from learntrace.engine.snapshot import Snapshot
 from learntrace.tutoring.choice import MOST_RECOMMENDED, QuestionRule
 from learntrace.tutoring.history import MasteryChange, changes
@@ -34,7 +34,8 @@ class Tutoring(ClientBase):
         """The question to ask now, and why. Without a `question_id`, the reason says why not.
 
         It comes from `candidates`, or else the whole catalog, and works towards mastery of
-        `skills`, or else of all the candidates' skills. It stays the same until the next answer.
+        `skills`, or else of all the candidates' skills. It stays the same until the student, or
+        anyone whom the forecasts learn from, answers again.
         """
         return next(self._recommend(student_id, candidates, skills, rule, at))
 
@@ -102,10 +103,14 @@ class Tutoring(ClientBase):
         student = checked_id(student_id)
         given = None if candidates is None else checked_question_ids(candidates, "candidates")
         goals = None if skills is None else checked_ids(skills, "skills")
-        rules = self.mastery_rule, _checked_rule(rule, QuestionRule)
-        return self._read(
-            [student], lambda now: lessons.recommend(now, student, given, goals, *rules), at
-        )
+        chosen = _checked_rule(rule, QuestionRule)
+
+        def recommend(now: Snapshot) -> Iterator[Recommendation]:
+            if chosen.goal == "assess":
+                return placing.recommend(now, student, given, goals, chosen)
+            return lessons.recommend(now, student, given, goals, self.mastery_rule, chosen)
+
+        return self._read([student], recommend, at)
 
 
 def _checked_rule[R](rule: R | None, kind: type[R]) -> R:

@@ -1,16 +1,20 @@
 """The second stage of `apply`: works out students' new states. It reads, and never writes."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import batched
+from itertools import batched, compress
 from typing import NamedTuple
 
 from learntrace.engine.dedupe import News
 from learntrace.engine.scope import Scope
+from learntrace.model.bundle import Floats
 from learntrace.model.state import Answer, State
-from learntrace.model.steps import take_steps
+from learntrace.model.steps import Steps, take_steps
 from learntrace.store import log
 from learntrace.store.erasures import blocks
 from learntrace.store.log import Correction, Logged
+from learntrace.tutoring import calibration
+from learntrace.tutoring.calibration import Sums
+from learntrace.tutoring.evidence import Marks, mark
 from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from learntrace.types.events import Order, ResponseEvent, order_of
 
@@ -24,6 +28,7 @@ class Step(NamedTuple):
     order: Order
     event_id: str
     answer: Answer
+    choice: str | None
 
 
 class Folded(NamedTuple):
@@ -31,6 +36,8 @@ class Folded(NamedTuple):
     skills: Collection[str]  # that moved
     predicted: dict[str, float]  # before each response that was folded, by event id
     refolded: bool  # from the start of the log
+    tallies: dict[str, bytes]  # of those responses, where they have one
+    old_tallies: Mapping[str, bytes]  # that these replace
 
 
 def fold(scope: Scope, news: News, rebuild: Collection[str] = ()) -> dict[str, Folded]:
@@ -56,22 +63,37 @@ def fold(scope: Scope, news: News, rebuild: Collection[str] = ()) -> dict[str, F
 
     folded: dict[str, Folded] = {}
     for some in batched(sorted(from_start | older_tags), REFOLDS_AT_ONCE, strict=False):
+        logs = log.read(scope.transaction, scope.tenant, some)
         whole = {
             student: steps
-            for student, steps in whole_steps(scope, news, some).items()
+            for student, steps in whole_steps(scope, news, some, logs).items()
             if student in from_start or _has_newer_tags(scope, steps, stored[student].tags_version)
         }
-        folded |= _run(scope, whole, {}, refolded=True)
+        for student, one in _run(scope, whole, {}).items():
+            old = {row.event_id: row.tally for row in logs.get(student, ()) if row.tally}
+            folded[student] = one._replace(refolded=True, old_tallies=old)
     onward = {
         student: new_steps.get(student, [])
         for student in sorted((new_steps.keys() | older_tags) - folded.keys())
     }
-    return folded | _run(scope, onward, usable, refolded=False)
+    return folded | _run(scope, onward, usable)
 
 
-def whole_steps(scope: Scope, news: News, students: Sequence[str]) -> dict[str, list[Step]]:
+def change_in_sums(folded: Collection[Folded]) -> Sums:
+    return calibration.summed(
+        [tally for one in folded for tally in one.tallies.values()],
+        [tally for one in folded for tally in one.old_tallies.values()],
+    )
+
+
+def whole_steps(
+    scope: Scope,
+    news: News,
+    students: Sequence[str],
+    logs: Mapping[str, list[Logged]] | None = None,
+) -> dict[str, list[Step]]:
     """All that counts for each student: the log, and the news."""
-    logs = log.read(scope.transaction, scope.tenant, students)
+    logs = log.read(scope.transaction, scope.tenant, students) if logs is None else logs
     unread = [student for student in students if student not in news.students]
     corrections = log.read_corrections(scope.transaction, scope.tenant, unread)
     scope.look_up(row.question_id for rows in logs.values() for row in rows)
@@ -125,27 +147,48 @@ def _steps(
             response.hints,
             entry.guess,
         )
-        steps.append(Step(order, response.event_id, answer))
+        steps.append(Step(order, response.event_id, answer, response.choice))
     steps.sort()
     return steps
 
 
 def _run(
-    scope: Scope, runs: Mapping[str, list[Step]], starts: Mapping[str, State], *, refolded: bool
+    scope: Scope, runs: Mapping[str, list[Step]], starts: Mapping[str, State]
 ) -> dict[str, Folded]:
     if not runs:
         return {}
     states = [starts.get(student) or State() for student in runs]
     answers = [[step.answer for step in steps] for steps in runs.values()]
     encoded = take_steps(scope.model.vocabulary, states, answers)
-    probabilities = iter(scope.model.run_steps(states, encoded).tolist())
-    judge(states, answers, encoded, DEFAULT_RULE)
-    folded = {}
+    forecasts, marks = scope.model.run_steps(states, encoded), mark(states, answers, encoded)
+    judge(answers, encoded, marks, DEFAULT_RULE)
+    probabilities, tallies = _learn(scope, encoded, forecasts, marks)
+    folded, end = {}, 0
     for (student, steps), state, skills in zip(
         runs.items(), states, encoded.practised, strict=True
     ):
         if steps:
             state.last = steps[-1].order
-        predicted = {step.event_id: next(probabilities) for step in steps}
-        folded[student] = Folded(state, skills, predicted, refolded)
+        own = [*enumerate((step.event_id for step in steps), end)]
+        end += len(steps)
+        predicted = {event_id: probabilities[at] for at, event_id in own}
+        tallied = (
+            {event_id: tallies[at] for at, event_id in own if at in tallies} if tallies else {}
+        )
+        folded[student] = Folded(state, skills, predicted, False, tallied, {})
     return folded
+
+
+def _learn(
+    scope: Scope, steps: Steps, forecasts: Floats, marks: Marks
+) -> tuple[list[float], dict[int, bytes]]:
+    """What was predicted before each step, and by step the tallies of those that have one."""
+    (new,) = (steps.question == 0).nonzero()
+    if not len(new):
+        return forecasts.tolist(), {}
+    cases = calibration.cases_of(
+        scope.model.id, steps.subjects[new], forecasts[new], steps.record[new]
+    )
+    forecasts[new] = calibration.calibrated(cases, scope.sums(cases.subjects.ravel().tolist()))
+    tallies = zip(new.tolist(), calibration.tallies_of(cases, steps.outcome[new, 0]), strict=True)
+    return forecasts.tolist(), dict(compress(tallies, marks.first_try[new].tolist()))

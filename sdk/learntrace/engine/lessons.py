@@ -1,8 +1,7 @@
 """Gathers from a snapshot what the tutoring rules decide on."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
-from functools import partial
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import compress
 
 from learntrace.engine.snapshot import Snapshot
@@ -17,6 +16,7 @@ from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.standing import standings
 from learntrace.tutoring.stuck import Stuck, StuckRule
 from learntrace.tutoring.verdict import MasteryRule, assess
+from learntrace.types.inputs import Skill
 
 
 def recommend(
@@ -28,7 +28,7 @@ def recommend(
     rule: QuestionRule,
 ) -> Iterator[Recommendation]:
     scope, model, state = snapshot.scope, snapshot.model, snapshot.states[student]
-    questions = _by_tags(snapshot, candidates)
+    questions = candidates_by_tags(snapshot, candidates)
     registered = catalog.read_skills(scope.transaction, scope.tenant)
     asked = {skill for tags in questions for skill in tags}
     needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
@@ -50,11 +50,14 @@ def recommend(
     learner = Learner(
         f"{student}/{sum(known.attempts for known in state.skills.values())}",
         list(state.tried),
-        partial(snapshot.probabilities, student),
+        lambda question_ids: snapshot.forecasts(state, question_ids)[0].tolist(),
         model.vocabulary.question_rows,
     )
-    names = {skill: one.name for skill, one in registered.items() if one.name}
-    return choice.recommend(lesson, learner, rule, {OVERALL: "the untagged questions"} | names)
+    return choice.recommend(lesson, learner, rule, skill_names(registered))
+
+
+def skill_names(registered: Mapping[str, Skill]) -> dict[str, str]:
+    return {skill: one.name for skill, one in registered.items() if one.name}
 
 
 def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) -> list[Stuck]:
@@ -74,7 +77,9 @@ def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) ->
     return sorted(found, key=lambda one: (one.probability, one.student_id, one.skill))
 
 
-def _by_tags(snapshot: Snapshot, candidates: Sequence[str] | None) -> dict[Tags, list[str]]:
+def candidates_by_tags(
+    snapshot: Snapshot, candidates: Sequence[str] | None
+) -> dict[Tags, list[str]]:
     scope = snapshot.scope
     if candidates is None:
         scope.look_up_all()

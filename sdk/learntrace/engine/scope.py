@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from learntrace.model.runtime import Model
-from learntrace.store import catalog, states
+from learntrace.store import catalog, states, tallies
 from learntrace.store.catalog import Entry, Tags
 from learntrace.store.erasures import Erasures
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Transaction
+from learntrace.tutoring.calibration import NO_SUMS, Sums
 
 _ABSENT = Entry()
 
@@ -27,6 +28,7 @@ class Scope:
         self.stored = states.read(transaction, self.tenant, students)
         self.label = states.label_of(model.id)  # of the states that are current
         self.entries: dict[str, Entry] = {}
+        self._sums: Sums = {}
         self.new_tags: dict[str, Tags] = {}  # what events add to the catalog
         self.retagged = False  # whether that gives skills to a question answered without
         # The skills that events on their way to the database give a question.
@@ -41,6 +43,13 @@ class Scope:
     def look_up_all(self) -> None:
         found = catalog.read_entries(self.transaction, self.tenant, None)
         self._enter({id_: entry for id_, entry in found.items() if id_ not in self.entries})
+
+    def sums(self, subjects: Iterable[int]) -> Sums:
+        """As stored. It has at least these subjects."""
+        if missing := set(subjects) - self._sums.keys():
+            self._sums |= dict.fromkeys(missing, NO_SUMS)
+            self._sums |= tallies.read(self.transaction, self.tenant, missing)
+        return self._sums
 
     def tag(self, tags: Mapping[str, Tags]) -> None:
         """Takes the skills that events name, for the questions that have none."""

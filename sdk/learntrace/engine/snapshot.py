@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from itertools import batched, islice
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from learntrace.engine.dedupe import Applied, dedupe
-from learntrace.engine.fold import REFOLDS_AT_ONCE, fold, whole_steps
+from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold, whole_steps
 from learntrace.engine.scope import Scope
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
@@ -18,7 +21,10 @@ from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
 from learntrace.store import catalog, students
 from learntrace.store.transaction import Mode
+from learntrace.tutoring import calibration
+from learntrace.tutoring.calibration import Sums
 from learntrace.tutoring.history import judged
+from learntrace.tutoring.logistic import Doubles
 from learntrace.tutoring.verdict import DEFAULT_RULE, MasteryRule, assess
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import Event
@@ -27,6 +33,7 @@ from learntrace.types.results import Basis, Mastery, Prediction
 STUDENTS_PER_PAGE = 200
 # An `at` that means now may lose a race with an answer, or come from another clock.
 CLOCK_SLACK_S = 300
+KNOWN_AFTER_TRIES = 10
 _UNPRACTISED = SkillState(b"")
 
 
@@ -68,20 +75,30 @@ class Snapshot:
     def question(self, question_id: str) -> KnownQuestion:
         return self.model.vocabulary.look_up(question_id, self.scope.entries[question_id].skills)
 
-    def probabilities(self, student: str, question_ids: Sequence[str]) -> list[float]:
-        """Of questions that the scope has looked up."""
+    def forecasts(self, state: State, question_ids: Sequence[str]) -> tuple[Doubles, list[int]]:
+        """Of questions that the scope has looked up, with the first tries learnt from for each."""
         questions = [self.question(question_id) for question_id in question_ids]
-        found: list[float] = self.model.predict([self.states[student]], questions, self.now)[
-            0
-        ].tolist()
-        return found
+        found = self.model.predict([state], questions, self.now)[0]
+        tries = [0] * len(questions)
+        if new := [at for at, question in enumerate(questions) if not question.row]:
+            subjects = np.array([questions[at].subjects for at in new])
+            record = np.array([(state.answers, state.earned)] * len(new))
+            cases = calibration.cases_of(self.model.id, subjects, found[new], record)
+            sums = self._sums(set(cases.subjects.ravel().tolist()))
+            found[new] = calibration.calibrated(cases, sums)
+            for at, subject in zip(new, cases.subjects[:, -1].tolist(), strict=True):
+                tries[at] = sums[subject][0]
+        return found.astype(np.float64), tries
 
     def predict(self, student: str, question_ids: Sequence[str]) -> dict[str, Prediction]:
         self.scope.look_up(question_ids)
-        state, probabilities = self.states[student], self.probabilities(student, question_ids)
+        state = self.states[student]
+        probabilities, tries = self.forecasts(state, question_ids)
         return {
-            id_: Prediction(probability, _basis(state, self.question(id_)), self.model.id)
-            for id_, probability in zip(question_ids, probabilities, strict=True)
+            id_: Prediction(probability, _basis(state, self.question(id_), count), self.model.id)
+            for id_, probability, count in zip(
+                question_ids, probabilities.tolist(), tries, strict=True
+            )
         }
 
     def mastery(
@@ -105,6 +122,14 @@ class Snapshot:
             for student, own in zip(self.states, names, strict=True)
         }
 
+    @cached_property
+    def _unwritten(self) -> Sums:
+        return change_in_sums(self.folded.values())
+
+    def _sums(self, subjects: set[int]) -> Sums:
+        stored, unwritten = self.scope.sums(subjects), self._unwritten
+        return stored | {one: stored[one] + unwritten[one] for one in subjects & unwritten.keys()}
+
     def _judge_by(self, rule: MasteryRule) -> None:
         """States know when the default rule first held. For another, only the log does."""
         for some in batched(self.states, REFOLDS_AT_ONCE, strict=False):
@@ -114,15 +139,19 @@ class Snapshot:
                 for skill, known in self.states[student].skills.items():
                     known.first_mastered = fresh.skills.get(skill, known).first_mastered
 
-    def _unknown(self, skills: Sequence[str]) -> dict[str, Mastery]:
-        """Names that nothing in the tenant uses. A student's record says nothing of them."""
+    def unknown_skills(self, skills: Sequence[str]) -> set[str]:
+        """Names that nothing in the tenant uses."""
         doubtful = set(skills).difference([OVERALL], self.model.vocabulary.skill_rows)
         doubtful.difference_update(*(state.skills for state in self.states.values()))
         if doubtful:
             doubtful.difference_update(*{entry.skills for entry in self.scope.entries.values()})
         if doubtful:
             doubtful -= catalog.skills_in_use(self.scope.transaction, self.scope.tenant)
-        if not doubtful:
+        return doubtful
+
+    def _unknown(self, skills: Sequence[str]) -> dict[str, Mastery]:
+        """A student's record says nothing of a skill that does not exist."""
+        if not (doubtful := self.unknown_skills(skills)):
             return {}
         newcomer = self.model.mastery([State()], [[""]], None)[0].tolist()
         (prior,) = map(Mastery, *assess([_UNPRACTISED], newcomer, DEFAULT_RULE, None), strict=True)
@@ -142,9 +171,10 @@ def pages(tracer: Tracer, tenant: str, share: float = 1.0) -> Iterator[Snapshot]
         after = page[-1]
 
 
-def _basis(state: State, question: KnownQuestion) -> Basis:
+def _basis(state: State, question: KnownQuestion, tries: int) -> Basis:
+    is_known = question.row or tries >= KNOWN_AFTER_TRIES
     if not state.skills:
-        return Basis.NEW_STUDENT if question.row or any(question.skill_rows) else Basis.PRIOR
-    if question.row:
+        return Basis.NEW_STUDENT if is_known or any(question.skill_rows) else Basis.PRIOR
+    if is_known:
         return Basis.QUESTION
     return Basis.STUDENT if question.skills == (OVERALL,) else Basis.SKILL

@@ -1,4 +1,4 @@
-"""Compares stored states and mastery rows with a fresh fold of the log."""
+"""Compares stored states, mastery rows and sums with a fresh fold of the log."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -14,8 +14,10 @@ from learntrace.engine.snapshot import Snapshot, pages
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import mastery_rows
 from learntrace.model.state import State
-from learntrace.store import states
+from learntrace.store import states, tallies
 from learntrace.store.states import MasteryRow
+from learntrace.store.transaction import Mode
+from learntrace.tutoring import calibration
 
 TOLERANCE = 1e-3  # float32 rounding depends on how steps were batched
 REVIEW_TOLERANCE = timedelta(hours=1)  # the same rounding, in a time years ahead
@@ -41,6 +43,21 @@ def verify(
         refold(tracer, tenant, some, rebuild=True)
 
 
+def verify_sums(tracer: Tracer, tenant: str, *, repair: bool = False) -> int:
+    """How many subjects' sums are not those of the log's tallies. Traffic may go on meanwhile."""
+    with tracer.transaction(Mode.SNAPSHOT) as transaction:
+        lacking = {
+            subject: -own for subject, own in tallies.read(transaction, tenant, None).items()
+        }
+        for some in tallies.scan(transaction, tenant):
+            for subject, own in calibration.summed(some, []).items():
+                lacking[subject] = lacking.get(subject, 0) + own
+    lacking = {subject: own for subject, own in lacking.items() if own.any()}
+    if repair:  # what has been written since changed both sides alike
+        tracer.write(lambda transaction: tallies.add(transaction, tenant, lacking))
+    return len(lacking)
+
+
 def _check(page: Snapshot) -> Iterator[Checked]:
     scope, students = page.scope, list(page.states)
     fresh = fold(scope, News(), rebuild=students)
@@ -64,6 +81,12 @@ def _check(page: Snapshot) -> Iterator[Checked]:
         expected = mastery_rows(scope.tenant, [(student, stored.state, state.skills)])
         if not _same_mastery(mastery[student], expected):
             return "the mastery rows differ from a fold of the log"
+        new, old = fresh[student].tallies, fresh[student].old_tallies
+        if not all(
+            calibration.are_alike(new.get(id_), old.get(id_))
+            for id_, _ in new.items() ^ old.items()
+        ):
+            return "the answers' tallies differ from a fold of the log"
         return None
 
     return (Checked(student, difference(student), student in stale) for student in students)
@@ -75,7 +98,14 @@ def _same_state(one: State, other: State) -> bool:
             name: (skill.attempts, skill.time, skill.first_mastered)
             for name, skill in state.skills.items()
         }
-        return state.last, state.time, list(state.tried.items()), counts
+        return (
+            state.last,
+            state.time,
+            state.answers,
+            state.earned,
+            list(state.tried.items()),
+            counts,
+        )
 
     def numbers(state: State) -> np.ndarray:
         skills = [state.skills[name] for name in sorted(state.skills)]

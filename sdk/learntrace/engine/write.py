@@ -1,15 +1,15 @@
-"""The last stage of `apply`. Nothing else writes the log, the states or the mastery table."""
+"""The last stage of `apply`. Nothing else writes the log, the states, mastery or the sums."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from operator import add
 
 from learntrace.engine.dedupe import News
-from learntrace.engine.fold import Folded
+from learntrace.engine.fold import Folded, change_in_sums
 from learntrace.engine.scope import Scope
 from learntrace.model.state import State
-from learntrace.store import catalog, log, states
-from learntrace.store.log import ResponseRow
+from learntrace.store import catalog, log, states, tallies
+from learntrace.store.log import ResponseRow, Tallied
 from learntrace.store.states import MasteryRow, StateRow
 from learntrace.store.transaction import ConflictError
 from learntrace.tutoring.verdict import DEFAULT_RULE, assess
@@ -32,6 +32,7 @@ def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool)
 
     for student, cutoff in news.erasures.items():
         scope.erasures.erase(transaction, student, cutoff)
+    transaction.update(log.TALLIES, list(_retallied(tenant, news, folded)))
     transaction.insert(log.RESPONSES, list(response_rows(scope, news, folded, live=live)))
     corrections = [one for own in news.corrected.values() for one in own.values()]
     transaction.upsert(log.CORRECTIONS, corrections)
@@ -41,6 +42,7 @@ def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool)
     transaction.upsert(states.MASTERY, mastery_rows(tenant, moved))
     gone = [student for student in news.erasures if not folded[student].state.skills]
     transaction.delete(states.STATES, tenant, gone)
+    tallies.add(transaction, tenant, change_in_sums(folded.values()))
 
 
 def response_rows(
@@ -48,7 +50,7 @@ def response_rows(
 ) -> Iterator[ResponseRow]:
     tenant, model_id, stored = scope.tenant, scope.model.id, scope.stored
     for student in sorted(news.responses):
-        predicted = folded[student].predicted
+        predicted, tallied = folded[student].predicted, folded[student].tallies
         before = stored[student].state if folded[student].refolded and student in stored else None
         for event in news.responses[student]:
             late = before and (
@@ -68,6 +70,8 @@ def response_rows(
                 predicted.get(event.event_id),
                 model_id,
                 live and not late and event.event_id in predicted,
+                event.choice,
+                tallied.get(event.event_id),
             )
 
 
@@ -82,6 +86,15 @@ def mastery_rows(
             known.append(state.skills[skill])
     assessed = assess(known, [one.probability for one in known], DEFAULT_RULE, None)
     return states.MASTERY.named(map(add, keys, zip(*assessed, strict=True), strict=True))
+
+
+def _retallied(tenant: str, news: News, folded: Mapping[str, Folded]) -> Iterator[Tallied]:
+    """The logged responses whose tally a refold has changed."""
+    for student, one in folded.items():
+        if one.refolded:
+            changed = {event_id for event_id, _ in one.tallies.items() ^ one.old_tallies.items()}
+            for event_id in changed - {new.event_id for new in news.responses.get(student, ())}:
+                yield Tallied(tenant, student, event_id, one.tallies.get(event_id))
 
 
 def _write_states(scope: Scope, news: News, folded: Mapping[str, Folded]) -> None:

@@ -31,6 +31,7 @@ RESPONSE_COLUMNS: dict[str, Any] = {
     "predicted": pl.Float64,
     "model_id": pl.String,
     "live": pl.Boolean,
+    "choice": pl.String,
 }
 MASTERY_COLUMNS: dict[str, Any] = {
     "student_id": pl.String,

@@ -18,9 +18,9 @@ _log = logging.getLogger(__name__)
 def read_history(paths: Paths, options: ReadOptions | None = None) -> pl.DataFrame:
     """The responses that importing these files would leave, a row for each.
 
-    The columns are student_id, question_id, score, skills, occurred_at, duration_s, hints and
-    `row`, which rises through the files. Rows stand in that order, except that a student's rows
-    swap places to stand in the order of folding. Rows that were left out are logged.
+    The columns are student_id, question_id, score, skills, occurred_at, duration_s, hints,
+    choice and `row`, which rises through the files. Rows stand in that order, except that a
+    student's rows swap places to stand in the order of folding. Rows left out are logged.
     """
     with closing(Reading(options)) as reading:
         reading.read(paths)

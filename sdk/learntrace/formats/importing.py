@@ -144,6 +144,7 @@ def as_events(rows: pl.DataFrame, tenant: str) -> list[ResponseEvent]:
         pl.col("occurred_at").dt.epoch("us").cast(pl.Duration("us")),
         "duration_s",
         "hints",
+        "choice",
     )
     tags = {text: tuple(text.split("\0")) if text else () for text in columns["skills"].unique()}
     return [
@@ -154,12 +155,13 @@ def as_events(rows: pl.DataFrame, tenant: str) -> list[ResponseEvent]:
             question_id=question,
             score=score,
             skills=tags[skills],
-            occurred_at=None if since_epoch is None else _EPOCH + since_epoch,
+            occurred_at=None if epoch is None else _EPOCH + epoch,
             recorded_at=clock.now(),
             duration_s=duration_s,
             hints=hints,
+            choice=choice,
         )
-        for student, event_id, question, score, skills, since_epoch, duration_s, hints in zip(
+        for student, event_id, question, score, skills, epoch, duration_s, hints, choice in zip(
             *(column.to_list() for column in columns), strict=True
         )
     ]

@@ -22,6 +22,7 @@ RESPONSE = pl.Schema(
         "occurred_at": pl.Datetime("us", "UTC"),
         "duration_s": pl.Float64(),
         "hints": pl.Int64(),
+        "choice": pl.String(),
     }
 )
 _ROW = pl.Schema(
@@ -122,6 +123,7 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
     require_decoded(rows.filter(~pl.col("dropped")), "student_id", "question_id")
     usable_duration = pl.col("duration_s").is_between(0, fields.MAX_DURATION_S)
     usable_hints = pl.col("hints").is_between(0, fields.MAX_HINTS)
+    usable_choice = pl.col("choice").str.contains(rf"^[^\x00]{{1,{fields.MAX_ID_LENGTH}}}$")
     in_time = pl.col("occurred_at").is_between(fields.EARLIEST, fields.LATEST, closed="left")
     rows = apply_rules(
         rows,
@@ -141,7 +143,10 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
         ),
         amend("taken without its duration, which is out of range", ~usable_duration),
         amend("taken without its hints, which are out of range", ~usable_hints),
+        amend("taken without its choice, which is too long or holds a NUL", ~usable_choice),
     )
     return rows.drop_nulls(["student_id", "question_id"]).with_columns(
-        pl.when(usable_duration).then("duration_s"), pl.when(usable_hints).then("hints")
+        pl.when(usable_duration).then("duration_s"),
+        pl.when(usable_hints).then("hints"),
+        pl.when(usable_choice).then("choice"),
     )

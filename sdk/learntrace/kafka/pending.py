@@ -74,9 +74,9 @@ class Pending(ForkAware):
         """The skills that this client first gave the question, for any student."""
         return self._tags.get((tenant, question_id), ())
 
-    def tenants(self) -> set[str]:
+    def students(self) -> set[Student]:
         with self._lock:
-            return {tenant for tenant, _ in self._students}
+            return set(self._students)
 
     def dropped(self) -> dict[Partition, range]:
         with self._lock:

@@ -112,7 +112,7 @@ class Runner:
             slots: dict[str, int] = {}
             per_skill: list[int] = []
             per_question: list[int] = []
-            for row, key, skills, skill_rows in some:
+            for row, key, skills, skill_rows, _ in some:
                 per_question += (len(skills), row, key)
                 for skill, skill_row in zip(skills, skill_rows, strict=True):
                     per_skill += (slots.setdefault(skill, len(slots) + 1), skill_row, 1)

@@ -37,3 +37,5 @@ class State(msgspec.Struct, array_like=True, gc=False):
     # The latest questions by key, oldest first: twice the minute of the try, plus 1 after a miss.
     tried: dict[int, int] = {}
     last: tuple[float, float, str] = (-inf, -inf, "")  # the order of the last response folded
+    answers: int = 0
+    earned: float = 0.0  # the sum of their scores

@@ -38,6 +38,8 @@ class Steps:
     day: Floats  # [N] days since 1970
     gap: Floats  # [N] seconds since the student's previous answer
     outcome: Floats  # [N, 3] score, duration in seconds, hints
+    record: NDArray[np.float64]  # [N, 2] the student's earlier answers, and the sum of their scores
+    subjects: Ints  # [N, 2] see `KnownQuestion`
     skills: Ints  # [N, K] rows of the skill table
     skill_gaps: Floats  # [N, K] seconds since the student's previous answer on that skill
     slots: Ints  # [N, K] one number per pair of student and skill, from 1; 0 is padding
@@ -58,7 +60,7 @@ def take_steps(
         slots: dict[str, int] = {}
         practised.append(slots)
         for question_id, tags, score, time, duration_s, hints, _ in run:
-            row, key, skills, skill_rows = look_up(question_id, tags)
+            row, key, skills, skill_rows, subjects = look_up(question_id, tags)
             per_answer += (
                 len(skills),
                 row,
@@ -68,8 +70,13 @@ def take_steps(
                 score,
                 UNKNOWN if duration_s is None else duration_s,
                 UNKNOWN if hints is None else hints,
+                state.answers,
+                state.earned,
             )
+            per_answer += subjects
             state.time = time
+            state.answers += 1
+            state.earned += score
             for skill, skill_row in zip(skills, skill_rows, strict=True):
                 known = state.skills.get(skill)
                 if known is None:
@@ -81,7 +88,7 @@ def take_steps(
                 known.time = time
                 known.attempts += 1
 
-    answers = np.array(per_answer).reshape(-1, 8)
+    answers = np.array(per_answer).reshape(-1, 12)
     padded = pad(np.array(per_skill).reshape(-1, 3), answers[:, 0])
     return Steps(
         lengths=[len(run) for run in runs],
@@ -89,7 +96,9 @@ def take_steps(
         key=answers[:, 2].astype(np.float32),
         day=answers[:, 3].astype(np.float32),
         gap=answers[:, 4].astype(np.float32),
-        outcome=answers[:, 5:].astype(np.float32),
+        outcome=answers[:, 5:8].astype(np.float32),
+        record=answers[:, 8:10],
+        subjects=answers[:, 10:].astype(np.int64),
         skills=padded[..., 0].astype(np.int64),
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),

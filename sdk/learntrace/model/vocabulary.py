@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 # Questions without skills count towards this one.
@@ -14,11 +15,17 @@ def question_key(question_id: str) -> int:
     return zlib.crc32(question_id.encode()) % 0xFFFFFF + 1
 
 
+def subject_of(*names: str) -> int:
+    """The number that answers are tallied under. It is exact as a float64."""
+    return int.from_bytes(blake2b("\0".join(names).encode(), digest_size=7).digest()) >> 4
+
+
 class KnownQuestion(NamedTuple):
     row: int  # 0 if the model has not seen the question
     key: int
     skills: tuple[str, ...]  # never empty
     skill_rows: tuple[int, ...]
+    subjects: tuple[int, int]  # of its skills together, and its own
 
 
 class Vocabulary:
@@ -38,4 +45,5 @@ class Vocabulary:
             skills = tuple(self._skills[position] for position in self._question_skills[row - 1])
         skills = skills or (OVERALL,)
         skill_rows = tuple(self.skill_rows.get(skill, 0) for skill in skills)
-        return KnownQuestion(row, question_key(question_id), skills, skill_rows)
+        subjects = subject_of("skills", *skills), subject_of("question", question_id)
+        return KnownQuestion(row, question_key(question_id), skills, skill_rows, subjects)

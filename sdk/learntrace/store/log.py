@@ -26,6 +26,8 @@ class ResponseRow(NamedTuple):
     predicted: float | None
     model_id: str
     live: bool
+    choice: str | None
+    tally: bytes | None
 
 
 class Logged(NamedTuple):
@@ -39,6 +41,15 @@ class Logged(NamedTuple):
     recorded_at: datetime
     duration_s: float | None
     hints: int | None
+    choice: str | None
+    tally: bytes | None
+
+
+class Tallied(NamedTuple):
+    tenant: str
+    student_id: str
+    event_id: str
+    tally: bytes | None
 
 
 class Correction(NamedTuple):
@@ -70,6 +81,7 @@ type Corrections = dict[str, dict[str, Correction]]
 
 RESPONSES = Shape(responses, ResponseRow)
 CORRECTIONS = Shape(corrections, Correction)
+TALLIES = Shape(responses, Tallied)
 _LOGGED = Shape(responses, Logged)
 _COUNTED_SCORE = func.coalesce(corrections.c.score, responses.c.score)
 

@@ -10,7 +10,7 @@ from learntrace.store.database import Database
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import SchemaError
 
-VERSION = 2
+VERSION = 3
 _MIGRATION_LOCK = int.from_bytes(b"lrntrace")
 
 

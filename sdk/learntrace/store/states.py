@@ -14,7 +14,7 @@ from learntrace.store import tables
 from learntrace.store.transaction import Shape, Transaction
 
 # It is in a state's label and seeds its checksum, so releases refold each other's states.
-_FORMAT = 2
+_FORMAT = 3
 # A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
 _COMPRESS_OVER = 4000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

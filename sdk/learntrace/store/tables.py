@@ -1,6 +1,7 @@
 """The tables. docs/reference/database.md describes them for people who query them."""
 
 from functools import partial
+from itertools import combinations_with_replacement
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table
 
@@ -47,6 +48,19 @@ responses = Table(
     Column("predicted", Double),  # null if the response was retracted before it arrived
     _required("model_id", _ID),
     _required("live", Boolean),
+    Column("choice", ExactText()),
+    Column("tally", Bytes),  # what it adds to the sums; see tutoring/calibration.py
+)
+
+_TERMS = ("score", "forecast", "record")
+sums = Table(
+    "learntrace_sums",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("subject", BigInteger),
+    _key("shard", Integer),
+    *(_required(name, BigInteger) for name in ("answers", *_TERMS)),
+    *(_required("_".join(pair), BigInteger) for pair in combinations_with_replacement(_TERMS, 2)),
 )
 
 corrections = Table(

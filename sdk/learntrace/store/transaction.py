@@ -22,6 +22,14 @@ class Mode(Enum):
     WRITE = auto()
 
 
+class Merge(Enum):
+    """What becomes of a stored row when a new one has its key."""
+
+    KEEP = auto()
+    OVERWRITE = auto()
+    ADD = auto()
+
+
 class Shape[R: NamedTuple]:
     """Some of a table's columns: those that the fields of `row_type` name."""
 
@@ -76,15 +84,23 @@ class Transaction:
 
     def insert_missing[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
         if rows:
-            self._merge(shape, rows, overwrite=False)
+            self._merge(shape, rows, Merge.KEEP)
 
     def upsert[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
         if rows:
-            self._merge(shape, rows, overwrite=True)
+            self._merge(shape, rows, Merge.OVERWRITE)
+
+    def add[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
+        if rows:
+            self._merge(shape, rows, Merge.ADD)
+
+    def update[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R]) -> None:
+        if rows:
+            self._update(shape, rows, None)
 
     def replace[R: NamedTuple](self, shape: Shape[R], rows: Sequence[R], versions: Values) -> None:
         """Raises unless each row's column `version` still holds its item of `versions`."""
-        if rows and self._replace(shape, rows, versions) != len(rows):
+        if rows and self._update(shape, rows, versions) != len(rows):
             raise ConflictError
 
     def delete(self, shape: Shape[Any], scope: str, keys: Values) -> None:
@@ -113,13 +129,14 @@ class Transaction:
     def _insert(self, shape: Shape[Any], rows: Sequence[Values]) -> None:
         self._run(_insert_statement(shape), shape.names, rows)
 
-    def _merge(self, shape: Shape[Any], rows: Sequence[Values], *, overwrite: bool) -> None:
-        statement = _merge_statement(self.connection.dialect.name, shape, overwrite)
+    def _merge(self, shape: Shape[Any], rows: Sequence[Values], merge: Merge) -> None:
+        statement = _merge_statement(self.connection.dialect.name, shape, merge)
         self._run(statement, shape.names, rows)
 
-    def _replace(self, shape: Shape[Any], rows: Sequence[Values], versions: Values) -> int:
-        guarded = [(*row, version) for row, version in zip(rows, versions, strict=True)]
-        return self._run(*_replace_statement(shape), guarded)
+    def _update(self, shape: Shape[Any], rows: Sequence[Values], versions: Values | None) -> int:
+        if versions:
+            rows = [(*row, version) for row, version in zip(rows, versions, strict=True)]
+        return self._run(*_update_statement(shape, bool(versions)), rows)
 
     def _run(self, statement: Executable, names: tuple[str, ...], rows: Sequence[Values]) -> int:
         parameters = [dict(zip(names, row, strict=True)) for row in rows]
@@ -132,31 +149,38 @@ def _insert_statement(shape: Shape[Any]) -> Executable:
 
 
 @cache
-def _replace_statement(shape: Shape[Any]) -> tuple[Executable, tuple[str, ...]]:
-    table = shape.table
+def _update_statement(shape: Shape[Any], guarded: bool) -> tuple[Executable, tuple[str, ...]]:
+    table, names = shape.table, tuple(f"new_{name}" for name in shape.names)
     statement = (
         table.update()
         .where(*(column == bindparam(f"new_{column.name}") for column in table.primary_key))
-        .where(table.c.version == bindparam("old_version"))
         .values({column: bindparam(f"new_{column.name}") for column in shape.data_columns})
     )
-    return statement, (*(f"new_{name}" for name in shape.names), "old_version")
+    if guarded:
+        return statement.where(table.c.version == bindparam("old_version")), (*names, "old_version")
+    return statement, names
 
 
 @cache
-def _merge_statement(dialect: str, shape: Shape[Any], overwrite: bool) -> Executable:
+def _merge_statement(dialect: str, shape: Shape[Any], merge: Merge) -> Executable:
     from sqlalchemy.dialects import mysql, postgresql, sqlite
 
-    table, others = shape.table, [column.name for column in shape.data_columns]
+    def merged(new: Any) -> dict[str, Any]:
+        return {
+            old.name: old + new[old.name] if merge is Merge.ADD else new[old.name]
+            for old in shape.data_columns
+        }
+
+    table = shape.table
     if dialect in ("postgresql", "sqlite"):
         insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-        if not overwrite:
+        if merge is Merge.KEEP:
             return insert.on_conflict_do_nothing()
         return insert.on_conflict_do_update(
-            index_elements=list(table.primary_key),
-            set_={name: insert.excluded[name] for name in others},
+            index_elements=list(table.primary_key), set_=merged(insert.excluded)
         )
-    merge = mysql.insert(table)
+    statement = mysql.insert(table)
     # INSERT IGNORE would hide other errors too.
-    values = merge.inserted if overwrite else table.c
-    return merge.on_duplicate_key_update({name: values[name] for name in others})
+    return statement.on_duplicate_key_update(
+        merged(table.c if merge is Merge.KEEP else statement.inserted)
+    )

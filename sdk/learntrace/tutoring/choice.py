@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Annotated, NamedTuple
+from statistics import fmean
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, StrictBool
 
 from learntrace.model.state import RECENT_QUESTIONS
 from learntrace.model.vocabulary import question_key
-from learntrace.tutoring.lesson import Lesson, Offer
+from learntrace.tutoring.lesson import Lesson, Offer, Tags
 from learntrace.tutoring.recommendation import Reason, Recommendation, explained
 from learntrace.tutoring.standing import Stage, Standing
 from learntrace.types.fields import Count, Number, Rule, Score
@@ -35,6 +36,10 @@ class QuestionRule(Rule):
     avoid_last: Annotated[Count, Field(ge=0, le=RECENT_QUESTIONS)] = RECENT_QUESTIONS
     new_question_share: Score = 0.2  # of turns, kept for questions that the model has not seen
     keep_practicing: StrictBool = False  # go on when there is nothing left to master
+    # To assess is to ask what tells the most, until the standard error of the student's chance on
+    # a typical question is within the margin. The fields above do not apply to it.
+    goal: Literal["learn", "assess"] = "learn"
+    margin: Annotated[Number, Field(ge=0.02, le=0.25)] = 0.07
 
 
 class Learner(NamedTuple):
@@ -114,21 +119,28 @@ def _options(
     avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
     recency = {key: place for place, key in enumerate(avoided, 1)}
     probabilities = learner.predict([question_id for question_id, _, _ in shortlist])
-    easiest = {offer.serves: _easiest(offer, lesson) for offer in offers}
+    # Mastery leaves out what is learnt without training, so new questions are judged by their like.
+    alike = defaultdict(list)
+    for (_, offer, is_new), probability in zip(shortlist, probabilities, strict=True):
+        alike[offer.serves, is_new].append(probability)
+    easiest = {
+        (serves, is_new): _easiest(serves, lesson, fmean(own) if is_new else None)
+        for (serves, is_new), own in alike.items()
+    }
     options = []
     for (question_id, offer, is_new), probability in zip(shortlist, probabilities, strict=True):
         place = recency.get(question_key(question_id), 0)
-        flattering = probability > easiest[offer.serves]
+        flattering = probability > easiest[offer.serves, is_new]
         drawbacks = 0 < place == len(avoided), offer.premature, flattering, place
         miss = int(abs(probability - rule.target) / rule.tolerance)
         options.append(_Option(question_id, probability, offer, drawbacks, miss, is_new))
     return options
 
 
-def _easiest(offer: Offer, lesson: Lesson) -> float:
+def _easiest(serves: Tags, lesson: Lesson, typical: float | None) -> float:
     """Questions that are picked to suit a student would pass anyone. Proof takes typical ones."""
-    served = (lesson.standings[skill] for skill in offer.serves)
-    unproven = (now.probability for stage, now in served if stage is Stage.UNPROVEN)
+    served = (lesson.standings[skill] for skill in serves)
+    unproven = (typical or now.probability for stage, now in served if stage is Stage.UNPROVEN)
     return min(unproven, default=1) + MUCH_EASIER
 
 

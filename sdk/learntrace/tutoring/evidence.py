@@ -6,6 +6,7 @@ when something clicks, and it may drop in a long pause.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,16 @@ _UNTRIED = np.append(PRIOR, [0, LEAST_LASTING]).astype(np.float32).tobytes()
 _ROWS_PER_WAVE = 2048
 
 
+class Marks(NamedTuple):
+    """What N answers count for."""
+
+    right: Floats
+    wrong: Floats
+    unaided: Floats  # 1 for a first try without a hint
+    guess: Floats
+    first_try: NDArray[np.bool_]
+
+
 def rows_of(known: Sequence[SkillState | None]) -> Floats:
     joined = bytearray().join([(one and one.belief) or _UNTRIED for one in known])
     return np.ndarray((len(known), LASTING + 1), np.float32, joined)
@@ -61,9 +72,9 @@ def faded(rows: Floats, pause_s: Floats) -> Floats:
     return after
 
 
-def weigh(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Steps) -> Floats:
+def weigh(steps: Steps, marks: Marks) -> Floats:
     """Folds each run into its state's beliefs. Returns [2, N, K] rows: before and after."""
-    right, wrong, unaided, guess, _ = _marks(states, runs, steps)[..., None]
+    right, wrong, unaided, guess = (column[:, None] for column in marks[:4])
     chance = guess + (1 - guess) * CHANCES
     likelihood = np.exp(right * np.log(chance) + wrong * np.log1p(-chance))[:, None]
     counts, worth = (right + wrong)[:, None], unaided * (1 - guess)
@@ -88,21 +99,14 @@ def weigh(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Step
     return both
 
 
-def first_tries(runs: Sequence[Sequence[Answer]], steps: Steps) -> NDArray[np.bool_]:
-    """Which answers of these whole histories are no retries."""
-    first: NDArray[np.bool_] = _marks([State() for _ in runs], runs, steps)[-1] > 0
-    return first
-
-
 def fresh_again(state: State, now: float) -> dict[int, float]:
     """By key, the questions that would be retries now, and when each no longer is."""
     ends = ((key, 60.0 * ((stamp >> 1) + RETRY_MINUTES)) for key, stamp in state.tried.items())
     return {key: end for key, end in ends if end > now}
 
 
-def _marks(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Steps) -> Floats:
-    """[5, N]: how much each answer counts for and against, whether it is an unaided first try,
-    the chance of a guess, and whether it is a first try at all."""
+def mark(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Steps) -> Marks:
+    """Tells first tries from retries, and notes each try in its state."""
     marks: list[float] = []
     next_key = iter(steps.key.astype(np.int64).tolist()).__next__
     for state, run in zip(states, runs, strict=True):
@@ -126,4 +130,5 @@ def _marks(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Ste
             if minute - (stamp >> 1) < RETRY_MINUTES:
                 break
             del tried[oldest]
-    return np.array(marks, np.float32).reshape(-1, 5).T
+    right, wrong, unaided, guesses, first = np.array(marks, np.float32).reshape(-1, 5).T
+    return Marks(right, wrong, unaided, guesses, first > 0)

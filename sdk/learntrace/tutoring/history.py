@@ -9,6 +9,7 @@ from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.steps import take_steps
 from learntrace.model.vocabulary import OVERALL, Vocabulary
+from learntrace.tutoring.evidence import mark
 from learntrace.tutoring.verdict import MasteryRule, as_datetime, judge
 
 
@@ -32,7 +33,7 @@ def changes(
     """`answers` are one student's, in order, by event id."""
     states, runs = [State()], [list(answers.values())]
     steps = take_steps(model.vocabulary, states, runs)
-    columns = (*model.moves(states, steps), judge(states, runs, steps, rule))
+    columns = (*model.moves(states, steps), judge(runs, steps, mark(states, runs, steps), rule))
     rows = zip(*(column.tolist() for column in columns), strict=True)
     for (event_id, answer), row in zip(answers.items(), rows, strict=True):
         skills = model.vocabulary.look_up(answer.question_id, answer.skills).skills
@@ -46,7 +47,8 @@ def judged(
 ) -> list[State]:
     """States with the verdicts of `rule` on these whole histories, and nothing of a model's."""
     states = [State() for _ in runs]
-    judge(states, runs, take_steps(vocabulary, states, runs), rule)
+    steps = take_steps(vocabulary, states, runs)
+    judge(runs, steps, mark(states, runs, steps), rule)
     return states
 
 

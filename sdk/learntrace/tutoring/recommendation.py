@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from learntrace.model.vocabulary import OVERALL
+
 MOST_NAMED = 5
 
 
@@ -15,8 +17,10 @@ class Reason(StrEnum):
     REVIEW = "review"
     NEW_QUESTION = "new_question"
     EXTRA_PRACTICE = "extra_practice"
+    ASSESS = "assess"
     # These come without a question.
     ALL_MASTERED = "all_mastered"
+    PLACED = "placed"
     BLOCKED = "blocked"
     COME_BACK = "come_back"
     STUCK = "stuck"
@@ -42,6 +46,8 @@ _SENTENCES = {
     Reason.NEW_QUESTION: "Practice on {}, with a question that is new to the model.",
     Reason.EXTRA_PRACTICE: "Extra practice on {}.",
     Reason.ALL_MASTERED: "Every skill is mastered: {}.",
+    Reason.ASSESS: "To find the level on {}.",
+    Reason.PLACED: "The level is known well enough on {}.",
     Reason.BLOCKED: "The rest must wait for mastery of {}.",
     Reason.COME_BACK: "That is enough for now. Come back later for more on {}.",
     Reason.STUCK: "More questions will not help for now. Ask for help with {}.",
@@ -59,7 +65,7 @@ def explained(
     question_id: str | None = None,
     probability: float | None = None,
 ) -> Recommendation:
-    about = tuple(sorted(skills))
+    about, names = tuple(sorted(skills)), {OVERALL: "the untagged questions", **names}
     listed = ", ".join(names.get(skill, skill) for skill in about[:MOST_NAMED])
     if len(about) > MOST_NAMED:
         listed += f" and {len(about) - MOST_NAMED} more"

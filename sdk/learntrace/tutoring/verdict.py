@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from learntrace.model.bundle import Floats
-from learntrace.model.state import Answer, SkillState, State
+from learntrace.model.state import Answer, SkillState
 from learntrace.model.steps import DAY, Steps, gap_between
 from learntrace.tutoring import evidence
-from learntrace.tutoring.evidence import BINS, EVIDENCE, FORGETTING, LASTING, PRIOR
+from learntrace.tutoring.evidence import BINS, EVIDENCE, FORGETTING, LASTING, PRIOR, Marks
 from learntrace.types.fields import Number, Rule
 
 # How sure a verdict is. The interval leaves out the rest at each end, so it holds 80%.
@@ -57,11 +57,9 @@ class Assessed(NamedTuple):
     review_at: list[datetime | None]
 
 
-def judge(
-    states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Steps, rule: MasteryRule
-) -> Mask:
+def judge(runs: Sequence[Sequence[Answer]], steps: Steps, marks: Marks, rule: MasteryRule) -> Mask:
     """Folds each run into its state. Returns [N, K]: each skill's verdict after each answer."""
-    _, after = evidence.weigh(states, runs, steps)
+    _, after = evidence.weigh(steps, marks)
     mastered = rule.holds(after[..., :BINS], after) & (steps.slots > 0)
     if mastered.any():
         times = [answer.time for run in runs for answer in run]

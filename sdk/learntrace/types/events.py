@@ -51,6 +51,7 @@ class ResponseEvent(_AboutResponse):
     duration_s: fields.Seconds | None = None
     hints: fields.Hints | None = None
     context: fields.Context | None = None
+    choice: fields.Id | None = None
 
 
 @dataclass(slots=True, kw_only=True)

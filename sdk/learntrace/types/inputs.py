@@ -68,6 +68,7 @@ class Response(_Input, frozen=True):
     duration_s: fields.Seconds | None = None
     hints: fields.Hints | None = None
     context: fields.Context | None = None
+    choice: fields.Id | None = None  # the option that the student chose
 
     def __init__(
         self,
@@ -95,6 +96,7 @@ class Response(_Input, frozen=True):
             duration_s=self.duration_s,
             hints=self.hints,
             context=self.context,
+            choice=self.choice,
         )
 
 

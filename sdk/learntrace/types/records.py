@@ -1,5 +1,6 @@
 """What one JSON record of an LMS turns out to be."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from math import isfinite
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import msgspec
 
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
+from learntrace.types.ids import shortened
 
 UNGRADED = "not graded"
 BAD_YEAR = f"the time is outside the years {fields.EARLIEST.year} to {fields.LATEST.year - 1}"
@@ -20,6 +22,7 @@ class Answer(NamedTuple):
     score: float
     occurred_at: datetime | None
     duration_s: float | None = None
+    choice: str | None = None
     skills: tuple[str, ...] = ()
 
 
@@ -68,3 +71,9 @@ def moment(text: str) -> datetime:
     if not fields.EARLIEST <= time < fields.LATEST:
         raise InvalidInputError(BAD_YEAR)
     return time.astimezone(UTC)
+
+
+def choice_of(given: Iterable[object]) -> str | None:
+    """One name for the options that were ticked, whatever their order."""
+    text = "|".join(sorted(filter(None, (str(one).replace("\0", "").strip() for one in given))))
+    return shortened(text, fields.MAX_ID_LENGTH) or None

@@ -15,8 +15,8 @@ class Receipt:
 class Basis(StrEnum):
     """What a prediction rests on, from the most to the least."""
 
-    QUESTION = "question"  # the student's answers, and what the model learnt of this question
-    SKILL = "skill"  # the question is new to the model, so its skills stand in
+    QUESTION = "question"  # the student's answers, and what has been learnt of this question
+    SKILL = "skill"  # the question is new, so its skills stand in
     STUDENT = "student"  # nothing is known of the question, so the overall record stands in
     NEW_STUDENT = "new_student"  # the student has no answers; the question or a skill is known
     PRIOR = "prior"  # nothing is known of either

@@ -18,6 +18,7 @@ from learntrace.types.records import (
     Skip,
     Void,
     checked_as,
+    choice_of,
     clamped,
     moment,
 )
@@ -75,6 +76,7 @@ class _Result(Struct):
     score: _Score | None = None
     success: bool | None = None
     duration: Any = None
+    response: Any = None
 
 
 class _Related(Struct):
@@ -167,6 +169,7 @@ class StatementReader:
             score,
             time,
             _seconds(result.duration),
+            _choice(statement.object, result.response),
         )
 
     def _student(self, actor: _Actor) -> str | Skip:
@@ -235,6 +238,14 @@ def _score(result: _Result, points_only: bool) -> float | None:
     else:
         return None if result.success is None else float(result.success)
     return clamped(share)
+
+
+def _choice(question: _Activity, response: object) -> str | None:
+    """What a student wrote freely is no option, and may be personal."""
+    kind = question.definition and question.definition.interaction_type
+    if kind not in (None, "choice", "true-false", "numeric") or not isinstance(response, str | int):
+        return None
+    return choice_of(str(response).split("[,]"))
 
 
 def _seconds(duration: object) -> float | None:

@@ -17,6 +17,8 @@ from learntrace_training.data.history import answers_of, catalog_of
 
 # Students are dealt into folds. Fold 0 validates a model, and all serve for cross-fitting.
 FOLDS = 10
+# With fewer students, too few validate for a network to be stopped in time.
+SMALL_CLASS_BELOW = 50
 OBSCURED_RUN = 32
 # An effect is only noise unless it foretells other students' errors by so many standard errors.
 LEAST_AGREEMENT = 3.0
@@ -78,6 +80,10 @@ class Dataset:
     def skill_count(self) -> int:
         """Rows of a skill table, with row 0."""
         return len(self.catalog.skills) + 1
+
+    @property
+    def is_small_class(self) -> bool:
+        return len(self.student_fold) < SMALL_CLASS_BELOW
 
     @cached_property
     def lengths(self) -> Ints:

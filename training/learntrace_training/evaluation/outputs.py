@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from learntrace.formats import write_csv
+from learntrace.formats.question_page import write_page
 from learntrace.model.bundle import Bundle
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation.summary import Evaluation
@@ -33,8 +34,5 @@ def write_predictions(evaluation: Evaluation, path: Path) -> None:
 def write_report(evaluation: Evaluation, content: bytes, file_name: str, path: Path) -> None:
     from learntrace_training.evaluation.report import render  # matplotlib is slow to import
 
-    page = render(evaluation, Bundle.from_bytes(content), file_name)
-    try:
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from error
+    body = render(evaluation, Bundle.from_bytes(content))
+    write_page(f"{evaluation.model_id} on {file_name}", body, path)

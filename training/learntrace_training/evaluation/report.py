@@ -1,45 +1,33 @@
-"""An evaluation as one page of HTML that loads nothing else."""
+"""An evaluation as the body of a page."""
 
 import io
 import warnings
-from html import escape
 
+import polars as pl
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from learntrace.formats.question_page import question_table
 from learntrace.model.bundle import Bundle
+from learntrace.tutoring.health.report import question_report
+from learntrace.tutoring.health.tries import Try
+from learntrace.types.inputs import Question
+from learntrace_training.data.history import catalog_of
 from learntrace_training.evaluation import plots
 from learntrace_training.evaluation.summary import FIRST_ANSWERS, RARE_BELOW, Evaluation
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; font-size: 14px; display: block; overflow-x: auto }
-th, td { padding: .3rem .6rem; border-bottom: 1px solid #ddd; text-align: right }
-td { white-space: pre; color: #666 }
-td::first-line { color: #000 }
-th:first-child { text-align: left }
-svg { max-width: 100%; height: auto }
-"""
 
-
-def render(evaluation: Evaluation, bundle: Bundle, file_name: str) -> str:
+def render(evaluation: Evaluation, bundle: Bundle) -> str:
     header, *rows = evaluation.as_table()
     table = "<tr>" + "".join(f'<th scope="col">{cell}</th>' for cell in header) + "</tr>"
     for name, *cells in rows:
-        figures = "".join(f"<td>{cell}</td>" for cell in cells)
+        figures = "".join(
+            "<td>{0}<small>{2}</small></td>".format(*cell.partition("\n")) for cell in cells
+        )
         table += f'\n<tr><th scope="row">{name}</th>{figures}</tr>'
-    title = escape(f"{evaluation.model_id} on {file_name}")
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>{_STYLE}</style>
-<h1>{title}</h1>
-<p>Protocol: {evaluation.protocol}. Students: {evaluation.overall.students:,}. Each response is
-predicted from that student's earlier ones. Under each figure is its 95% interval, from resampling
-students. ECE is the expected calibration error.
+    return f"""<p>Protocol: {evaluation.protocol}. Students: {evaluation.overall.students:,}.
+Each response is predicted from that student's earlier ones. Under each figure is its 95% interval,
+from resampling students. ECE is the expected calibration error.
 <table>{table}</table>
 <p>First answers are each student's first {FIRST_ANSWERS}. Rare questions had under {RARE_BELOW}
 training responses, and unseen ones had none.
@@ -49,8 +37,18 @@ training responses, and unseen ones had none.
 {_svg(plots.calibration_plot(evaluation.predictions))}
 <h2>Questions</h2>
 {_map(bundle)}
-</html>
+{_health(evaluation.predictions)}
 """
+
+
+def _health(rows: pl.DataFrame) -> str:
+    catalog = {id_: Question(id_, skills) for id_, skills in catalog_of(rows).items()}
+    time = pl.col("occurred_at").dt.epoch("us") / 1e6
+    choice = rows.get_column("choice", default=pl.repeat(None, len(rows), eager=True))
+    tries = rows.select("student_id", "question_id", "score", time, choice)
+    students = tries.partition_by("student_id", include_key=False)
+    reports = question_report((map(Try._make, own.iter_rows()) for own in students), catalog, {})
+    return question_table(reports, catalog)
 
 
 def _map(bundle: Bundle) -> str:

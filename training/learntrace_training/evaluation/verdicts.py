@@ -8,7 +8,7 @@ import polars as pl
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.model.steps import take_steps
-from learntrace.tutoring.evidence import faded, first_tries, weigh
+from learntrace.tutoring.evidence import faded, mark, weigh
 from learntrace.tutoring.verdict import DEFAULT_RULE
 from learntrace_training.evaluation.metrics import calibration
 from learntrace_training.evaluation.predictions import runs_of
@@ -38,9 +38,10 @@ def tries_of(model: Model, history: pl.DataFrame) -> pl.DataFrame:
         states = [State() for _ in runs]
         steps = take_steps(model.vocabulary, states, runs)
         probability, _ = model.moves(states, steps)
-        before, _ = weigh(states, runs, steps)
+        marks = mark(states, runs, steps)
+        before, _ = weigh(steps, marks)
         mastered = DEFAULT_RULE.holds(faded(before, steps.skill_gaps), before)
-        step, slot = (first_tries(runs, steps)[:, None] & (steps.slots > 0)).nonzero()
+        step, slot = (marks.first_try[:, None] & (steps.slots > 0)).nonzero()
         score = steps.outcome[:, 0] * (steps.outcome[:, 2] <= 0)
         columns = {"probability": probability[step, slot], "mastered": mastered[step, slot]}
         parts.append(pl.DataFrame({"row": rows[step], "score": score[step], **columns}))

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from learntrace.engine.model_cache import starter
 from learntrace.model.steps import Ints, waves
 from learntrace_training.data.dataset import Dataset
 from learntrace_training.features.difficulty import Facts
@@ -34,6 +36,10 @@ def replay(tracker: Tracker, data: Dataset, facts: Facts, version: Ints) -> Tens
 
 
 def fit_dynamics(data: Dataset, facts: Facts) -> Dynamics:
+    """A small class cannot settle them by itself, so it starts from the starter's."""
+    start = Dynamics()
+    if data.is_small_class:
+        start = TypeAdapter(Dynamics).validate_python(starter().manifest.training["dynamics"])
     students = np.flatnonzero(data.student_fold > 0)
     students = students[:: -(-len(students) // FIT_STUDENTS)]
     lengths = np.minimum(data.lengths[students], FIT_ANSWERS)
@@ -46,7 +52,7 @@ def fit_dynamics(data: Dataset, facts: Facts) -> Dynamics:
     optimiser = torch.optim.LBFGS([shift], max_iter=FIT_ROUNDS, line_search_fn="strong_wolfe")
 
     def rates() -> Tensor:
-        return torch.tensor(Dynamics()) * MOST_FACTOR ** shift.tanh()
+        return torch.tensor(start) * MOST_FACTOR ** shift.tanh()
 
     def loss() -> Tensor:
         optimiser.zero_grad()

@@ -14,10 +14,10 @@ from learntrace.model.bundle import Bundle, Floats
 from learntrace.model.runtime import Model
 from learntrace_training.directions import check_directions
 from learntrace_training.evaluation.metrics import Metrics, measure
-from learntrace_training.evaluation.predictions import predict_history
+from learntrace_training.evaluation.served import predict_as_served
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 50_000
-LEAST_TRAINING, LEAST_HELD_OUT, LEAST_STUDENTS = 1000, 200, 10
+LEAST_TRAINING, LEAST_HELD_OUT, LEAST_STUDENTS = 300, 50, 5
 RESAMPLES, CONFIDENCE = 1000, 0.95
 
 type Fit = Callable[[pl.DataFrame], Bundle]
@@ -59,11 +59,13 @@ def improve(tracer: Tracer, tenant: str, fit: Fit) -> Decision:
 
     candidate = fit_on_log(fit, earlier)
     model = Model(candidate.to_bytes())
-    # Both read each student's whole history, and are scored on its latest part.
-    theirs = pl.col("student_id").is_in(latest["student_id"].unique().implode())
-    histories = log.with_columns(held_out=held_out).filter(theirs)
-    scored = histories["held_out"].to_numpy()
-    new, old = (predict_history(one, histories)[scored] for one in (model, active))
+    # Each is scored with what it would have learnt by itself, from all the answers before.
+    in_order = log.with_columns(held_out=held_out).sort(
+        "occurred_at", "recorded_at", maintain_order=True
+    )
+    scored = in_order["held_out"].to_numpy()
+    new, old = (predict_as_served(one, in_order)[scored] for one in (model, active))
+    latest = in_order.filter("held_out")
     score = latest["score"].to_numpy()
     comparison = {"candidate": measure(score, new), "active": measure(score, old)}
     figures = (
@@ -80,7 +82,7 @@ def improve(tracer: Tracer, tenant: str, fit: Fit) -> Decision:
         return kept("the candidate's log loss is not clearly lower")
     if (comparison["candidate"]["auc"] or 0) < (comparison["active"]["auc"] or 0):
         return kept("the candidate's AUC is lower")
-    if problems := check_directions(model, histories):
+    if problems := check_directions(model, log):
         return kept(f"the candidate fails the direction checks ({'; '.join(problems)})")
     if (now := tracer.models.active(tenant).id) != active.id:
         reason = f"Kept {now}: it was activated while the candidate was being trained."

@@ -69,6 +69,10 @@ class Default(Network):
         self.out = nn.Linear(settings.head, 1)
         self.out.weight.data *= 0.1
         self.state_width, self.dropout = self.cell.state_width, nn.Dropout(settings.dropout)
+        if data.is_small_class:  # the tracker is left uncorrected
+            self.requires_grad_(False)
+            self.out.weight.zero_()
+            self.out.bias.zero_()
 
     def question_rows(self, ids: Tensor) -> Tensor:
         rows: Tensor = self.own(self.own_row[ids]) + self.of_cooccurrence(self.cooccurrence[ids])

@@ -7,7 +7,16 @@ from pydantic import TypeAdapter
 
 from learntrace.types import fields
 from learntrace.types.ids import digest, shortened
-from learntrace.types.records import UNGRADED, Answer, Rescore, Skip, checked_as, clamped, moment
+from learntrace.types.records import (
+    UNGRADED,
+    Answer,
+    Rescore,
+    Skip,
+    checked_as,
+    choice_of,
+    clamped,
+    moment,
+)
 
 _CHECK = "problem_check"
 _RESCORE = "problem_rescore"
@@ -71,7 +80,9 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
     if kind != _CHECK:
         return Rescore(student_id, question_id, score, time)
     event_id = digest(f"openedx\n{problem}\n{time.isoformat()}")
-    return Answer(event_id, student_id, question_id, score, time, skills=_skills(line.context))
+    return Answer(
+        event_id, student_id, question_id, score, time, None, _choice(event), _skills(line.context)
+    )
 
 
 def _at(value: Any, *path: str) -> Any:
@@ -83,6 +94,14 @@ def _at(value: Any, *path: str) -> Any:
 def _awaits_grader(event: dict[str, Any]) -> bool:
     parts = event.get("correct_map")
     return isinstance(parts, dict) and any(_at(part, "queuestate") for part in parts.values())
+
+
+def _choice(event: dict[str, Any]) -> str | None:
+    """Only a problem with one part, and options to pick from, has one."""
+    match list(given.values()) if isinstance(given := event.get("submission"), dict) else None:
+        case [{"input_type": "choicegroup" | "checkboxgroup" | "optioninput", "answer": answer}]:
+            return choice_of(answer if isinstance(answer, list) else [answer])
+    return None
 
 
 def _skills(context: _Context) -> tuple[str, ...]:

@@ -50,6 +50,7 @@ FIELDS = Vocabulary(
         "duration_ms": "duration_ms response_time_ms ms_first_response",
         "hints": "hints hint_count hints_used",
         "event_id": "event_id",
+        "choice": "choice chosen_option selected_option selected_answer user_answer answer_value",
     }
 )
 _NEEDED = ("student", "question", "correct|score")

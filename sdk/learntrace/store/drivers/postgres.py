@@ -13,7 +13,7 @@ from psycopg.pq import Format
 from psycopg.rows import tuple_row
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer
 
-from learntrace.store.transaction import Mode, Shape, Transaction, Values
+from learntrace.store.transaction import Merge, Mode, Shape, Transaction, Values
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
 
 _TYPE_NAMES = {
@@ -103,12 +103,14 @@ class PsycopgTransaction(Transaction):
         statement = f"COPY {shape.table.name} ({_list(shape.columns)}) FROM STDIN BINARY"
         self._write(statement, encoded.getvalue())
 
-    def _merge(self, shape: Shape[Any], rows: Sequence[Values], *, overwrite: bool) -> None:
-        self._write(_merge(shape, overwrite), _arrays(shape.columns, zip(*rows, strict=True)))
+    def _merge(self, shape: Shape[Any], rows: Sequence[Values], merge: Merge) -> None:
+        self._write(_merge(shape, merge), _arrays(shape.columns, zip(*rows, strict=True)))
 
-    def _replace(self, shape: Shape[Any], rows: Sequence[Values], versions: Values) -> int:
+    def _update(self, shape: Shape[Any], rows: Sequence[Values], versions: Values | None) -> int:
         arrays = _arrays(shape.columns, zip(*rows, strict=True))
-        return self._write(_replace(shape), [*arrays, _Array(shape.table.c.version, versions)])
+        if versions:
+            arrays.append(_Array(shape.table.c.version, versions))
+        return self._write(_update(shape, bool(versions)), arrays)
 
     def _write(self, statement: str, payload: bytes | list[_Array]) -> int:
         if isinstance(payload, bytes):
@@ -150,21 +152,23 @@ def _select(shape: Shape[Any], key_count: int, lock: bool) -> str:
 
 
 @cache
-def _merge(shape: Shape[Any], overwrite: bool) -> str:
+def _merge(shape: Shape[Any], merge: Merge) -> str:
     table, columns = shape.table, shape.columns
-    update = f"UPDATE SET {_list(shape.data_columns, '{0} = excluded.{0}')}"
+    change = "{0} = stored.{0} + excluded.{0}" if merge is Merge.ADD else "{0} = excluded.{0}"
+    action = "NOTHING" if merge is Merge.KEEP else f"UPDATE SET {_list(shape.data_columns, change)}"
     return (
-        f"INSERT INTO {table.name} ({_list(columns)}) SELECT * FROM {_unnest(columns)} "
-        f"ON CONFLICT ({_list(table.primary_key)}) DO {update if overwrite else 'NOTHING'}"
+        f"INSERT INTO {table.name} AS stored ({_list(columns)}) SELECT * FROM {_unnest(columns)} "
+        f"ON CONFLICT ({_list(table.primary_key)}) DO {action}"
     )
 
 
 @cache
-def _replace(shape: Shape[Any]) -> str:
+def _update(shape: Shape[Any], guarded: bool) -> str:
     table, columns = shape.table, shape.columns
+    guard = [table.c.version] if guarded else []
     return (
         f"UPDATE {table.name} stored SET {_list(shape.data_columns, '{0} = new.{0}')} "
-        f"FROM {_unnest([*columns, table.c.version])} new ({_list(columns)}, old_version) "
-        f"WHERE ({_list(table.primary_key, 'stored.{}')}, stored.version) "
-        f"= ({_list(table.primary_key, 'new.{}')}, new.old_version)"
+        f"FROM {_unnest([*columns, *guard])} new ({_list(columns)}{_list(guard, ', old_{}')}) "
+        f"WHERE ({_list(table.primary_key, 'stored.{}')}) = ({_list(table.primary_key, 'new.{}')})"
+        f"{_list(guard, ' AND stored.{0} = new.old_{0}')}"
     )

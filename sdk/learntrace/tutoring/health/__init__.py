@@ -1,0 +1,1 @@
+"""What students' first tries say about the questions themselves."""
