@@ -18,6 +18,7 @@ import learntrace.testing
 from benchmarks.papers.common import history, print_table
 from learntrace.engine.model_cache import starter
 from learntrace.model.runtime import Model
+from learntrace_training.data.history import catalog_of
 from learntrace_training.evaluation.metrics import measure
 from learntrace_training.evaluation.predictions import predict_history
 from learntrace_training.evaluation.served import predict_as_served
@@ -51,17 +52,20 @@ def elo(rows):
     return np.array(predicted)
 
 
-def as_installed(rows):
+def replays(whole):
+    if whole["occurred_at"].is_not_null().all():
+        return [interleaved(whole).head(34_428)]
+    return [interleaved(whole.head(size)) for size in (3000, 30_000)]
+
+
+def as_installed(sdk, rows):
     predicted = []
-    with learntrace.testing.connect() as sdk:
-        sdk.register_questions(
-            rows.unique("question_id").select("question_id", "skills").to_dicts()
-        )
-        for row in rows.select("student_id", "question_id", "score", "occurred_at").to_dicts():
-            student, question = row["student_id"], row["question_id"]
-            forecast = sdk.predict(student, [question], at=row["occurred_at"])
-            predicted.append(forecast[question].probability)
-            sdk.record_response(**row)
+    sdk.register_questions(learntrace.Question(*item) for item in catalog_of(rows).items())
+    for row in rows.select("student_id", "question_id", "score", "occurred_at").to_dicts():
+        student, question = row["student_id"], row["question_id"]
+        forecast = sdk.predict(student, [question], at=row["occurred_at"])
+        predicted.append(forecast[question].probability)
+        sdk.record_response(**row)
     return np.array(predicted)
 
 
@@ -74,13 +78,9 @@ def figures(rows, predicted, names=("auc", "log_loss")):
 def untrained(data_sets: list[str] = Sets):
     table = []
     for name in data_sets or DATA_SETS:
-        whole = history(name, "train")
-        if name == "dbe_kt22":
-            replays = [interleaved(whole).head(34_428)]
-        else:
-            replays = [interleaved(whole.head(size)) for size in (3000, 30_000)]
-        for rows in replays:
-            ours, theirs = as_installed(rows), elo(rows)
+        for rows in replays(history(name, "train")):
+            with learntrace.testing.connect() as sdk:
+                ours, theirs = as_installed(sdk, rows), elo(rows)
             errors = [
                 figures(rows[SETTLED_AFTER:], one[SETTLED_AFTER:], ["ece"])[0]
                 if len(rows) > SETTLED_AFTER
@@ -124,6 +124,7 @@ def new_questions(data_sets: list[str] = Sets):
             predict_as_served(seeing, rows),
             predict_as_served(blind, rows),
             predict_history(blind, rows),
+            predict_as_served(blind, pl.concat([earlier, rows]))[len(earlier) :],
         )
         for label, part in {
             f"{KNOWN_AFTER + 1}st to {2 * KNOWN_AFTER}th": nth // KNOWN_AFTER == 1,
@@ -132,7 +133,8 @@ def new_questions(data_sets: list[str] = Sets):
             scored = rows.select(is_hidden & part).to_series()
             aucs = (figures(rows.filter(scored), one[scored])[0] for one in predictions)
             table.append([name, label, scored.sum(), *aucs])
-    print_table(["set", "answers", "count", "seen", "unseen", "unseen, without learning"], table)
+    unseen = ["unseen", "without learning", "having learnt from the training students too"]
+    print_table(["set", "answers", "count", "seen", *unseen], table)
 
 
 @app.command()

@@ -4,7 +4,7 @@ python -m benchmarks.question_health keys     wrong keys put into the medical ex
 python -m benchmarks.question_health flags    every flag, on simulated exams whose truth is known
 python -m benchmarks.question_health real     flags, and hidden or changed tags, on real courses
 
-`--seed` picks other students and faults. The limits were chosen with seed 1.
+`--seed` picks other students and faults.
 """
 
 from collections import Counter, defaultdict
@@ -30,11 +30,11 @@ def report_on(rows, catalog=None):
     return question_report((map(Try._make, own.rows()) for own in students), catalog or {}, {})
 
 
-def miskeyed(rows, random, how):
-    """The exam with five keys changed, and the right key of each."""
+def miskeyed(rows, some, random, how):
+    """The exam with these questions' keys changed, and the right key of each."""
     keys = dict(rows.filter(score=1).select("question_id", "choice").unique().sort(pl.all()).rows())
     changed = {}
-    for question in random.choice(sorted(keys), 5, replace=False):
+    for question in some:
         wrong = rows.filter(question_id=question, score=0)["choice"].drop_nulls().sort()
         options = {
             "as students err": wrong,
@@ -60,12 +60,13 @@ def ten_lines(rows):
 @app.command()
 def keys(rounds: int = 40, seed: int = 0):
     exam, table = read_history(DATA / "medical.csv.gz"), []
-    students = exam["student_id"].unique().sort()
+    students, ids = (exam[name].unique().sort() for name in ("student_id", "question_id"))
     for how in ("as students err", "any letter"):
         for size in (len(students), 200, 30):
             random, counts = np.random.default_rng(seed), Counter()
-            for _ in range(rounds):
-                wrong, truth = miskeyed(exam, random, how)
+            # Each question takes its turn equally often.
+            for five in np.resize(random.permutation(ids.to_list()), (rounds, 5)):
+                wrong, truth = miskeyed(exam, five, random, how)
                 some = students.sample(size, seed=int(random.integers(1 << 30)))
                 rows = wrong.filter(pl.col("student_id").is_in(some.implode()))
                 reports = report_on(rows).items()

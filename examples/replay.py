@@ -95,9 +95,13 @@ def main():
         in_file_order = pl.read_csv(predictions, columns=["probability"])["probability"].to_numpy()
         stored = through_the_pipeline(history, bundle, f"replay-{uuid.uuid4().hex[:8]}")
 
+    # An install also learns about the questions that the model has not seen.
+    seen = history["question_id"].is_in(trained.catalog.questions).to_numpy()
     gaps = {
-        "evaluate": np.abs(stored[history["row"].arg_sort()] - in_file_order).max(),
-        "torch": np.abs(stored - trained.predict(history)).max(),
+        "evaluate": np.abs(stored - in_file_order[history["row"].arg_sort().arg_sort()])[
+            seen
+        ].max(),
+        "torch": np.abs(stored - trained.predict(history))[seen].max(),
     }
     for name, gap in gaps.items():
         print(f"Largest difference between a stored prediction and {name}'s: {gap:.1e}")

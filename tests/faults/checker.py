@@ -7,6 +7,7 @@ worked out here, from the ledgers, and the tables are read with plain SQL.
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from learntrace.model.runtime import Model
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import take_steps
 from learntrace.store.engines import open_engine
+from learntrace.tutoring import calibration
 from learntrace.tutoring.evidence import mark
 from learntrace.tutoring.verdict import DEFAULT_RULE, judge
 from tests.faults.workload import TENANTS, skills_of
@@ -82,6 +84,7 @@ class _Tenant:
             "USING (tenant, model_id) WHERE tenant = :tenant ORDER BY part"
         )
         self.model = Model(b"".join(part.content for part in parts) or starter_bytes())
+        self.tallies = []
 
     def query(self, statement, **values):
         return self.connection.execute(text(statement), {"tenant": self.name, **values}).all()
@@ -95,6 +98,23 @@ class _Tenant:
         for first in range(0, len(names), STUDENTS_AT_ONCE):
             some = names[first : first + STUDENTS_AT_ONCE]
             self.check_some({name: students[name] for name in some})
+        self.check_sums()
+
+    def check_sums(self):
+        """The stored sums against the ledgers' tallies, which may differ in their last digit."""
+        found = defaultdict(int)
+        for row in self.query("SELECT * FROM learntrace_sums WHERE tenant = :tenant"):
+            found[row.subject] += np.array(row[3:])
+        expected = calibration.summed(self.tallies, [])
+        for subject in expected.keys() | {one for one in found if found[one].any()}:
+            ours, theirs = (
+                expected.get(subject, calibration.NO_SUMS),
+                found[subject] + calibration.NO_SUMS,
+            )
+            if (ours[:2] != theirs[:2]).any() or not np.allclose(
+                ours[2:4], theirs[2:4], atol=ours[0]
+            ):
+                self.verdict.differing.append((self.name, subject, "sums"))
 
     def check_some(self, students):
         rows = {name: defaultdict(list) for name in students}
@@ -118,8 +138,11 @@ class _Tenant:
         if moving := [name for name in runs if runs[name]]:
             states, answers = [folded[name] for name in moving], [runs[name] for name in moving]
             steps = take_steps(self.model.vocabulary, states, answers)
-            self.model.run_steps(states, steps)
-            judge(answers, steps, mark(states, answers, steps), DEFAULT_RULE)
+            forecasts, marks = self.model.run_steps(states, steps), mark(states, answers, steps)
+            judge(answers, steps, marks, DEFAULT_RULE)
+            cases = calibration.cases_of(self.model.id, steps.subjects, forecasts, steps.record)
+            tallies = calibration.tallies_of(cases, steps.outcome[:, 0])
+            self.tallies += compress(tallies, marks.first_try & (steps.question == 0))
         for name, state in folded.items():
             self.check_state(name, state, rows[name])
 

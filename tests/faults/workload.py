@@ -75,13 +75,13 @@ class Workload(NamedTuple):
 
 
 def other_bundle(seed):
-    """The starter's graphs, with the questions known and each of another difficulty."""
-    starter = Bundle.from_bytes(starter_bytes())
-    table = starter.question_table.repeat(QUESTIONS + 1, axis=0)
-    table[1:, 0] += np.random.default_rng(seed).normal(size=QUESTIONS)
+    """The starter's graphs, with half the questions known and each of another difficulty."""
+    starter, known = Bundle.from_bytes(starter_bytes()), QUESTIONS // 2
+    table = starter.question_table.repeat(known + 1, axis=0)
+    table[1:, 0] += np.random.default_rng(seed).normal(size=known)
     vocabulary = {
-        "questions": [f"q{number}" for number in range(QUESTIONS)],
-        "question_skills": [[]] * QUESTIONS,
+        "questions": [f"q{number}" for number in range(known)],
+        "question_skills": [[]] * known,
     }
     manifest = starter.manifest.model_copy(update=vocabulary)
     return replace(starter, manifest=manifest, question_table=table).to_bytes()

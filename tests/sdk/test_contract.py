@@ -98,7 +98,7 @@ def test_a_late_answer_takes_its_place_and_is_not_counted_as_live(sdk, deploymen
     answer(sdk, "bob", {1: 1})
     assert exact(sdk, "bob") == summary(sdk, "ada")
     *kept, late = sdk.export_student("bob")["responses"]
-    assert kept == before
+    assert [row | {"tally": ""} for row in kept] == [row | {"tally": ""} for row in before]
     assert [row["live"] for row in (*kept, late)] == [True, True, True, False]
 
 

@@ -23,7 +23,7 @@ VARIANTS = {name: (name, {}) for name in model_names()} | {
 
 @cache
 def history():
-    return simulated_history(30, 20, questions=14, skills=4)
+    return simulated_history(50, 14, questions=14, skills=4)
 
 
 @cache

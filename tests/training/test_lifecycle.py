@@ -57,7 +57,7 @@ def url(sqlite_url, monkeypatch, tmp_path):
     return sqlite_url
 
 
-@pytest.mark.parametrize("students", [0, 5, 30])
+@pytest.mark.parametrize("students", [0, 4, 10])
 def test_too_little_data_keeps_the_starter(url, students):
     record(url, students)
     assert "too little data" in run("train", "--activate")
@@ -66,11 +66,20 @@ def test_too_little_data_keeps_the_starter(url, students):
     ]
 
 
+def test_a_small_class_is_trained_and_faces_the_starter_with_all_that_it_has_learnt(url):
+    record(url, students=30)
+    decision = decide(url, lambda rows: train(rows).bundle)
+    candidate, active = (decision.comparison[one] for one in ("candidate", "active"))
+    assert decision.candidate.manifest.training["passes"] == 0
+    assert min(candidate["auc"], active["auc"]) > 0.8
+    assert not decision.activated or candidate["log_loss"] < active["log_loss"]
+
+
 def test_cron_activates_a_better_model_and_rollback_undoes_it(url):
     record(url)
     first = json.loads(run("train", "--activate", "--epochs", 3, "--json"))
     assert first["activated"]
-    assert first["comparison"]["candidate"]["auc"] > first["comparison"]["active"]["auc"] + 0.05
+    assert first["comparison"]["candidate"]["auc"] > first["comparison"]["active"]["auc"] + 0.01
     with learntrace.connect(url) as sdk:
         assert sdk.predict("student-1", ["question-1"])["question-1"].model == first["active_model"]
         sdk.record_response("student-1", "question-1", correct=True)

@@ -112,7 +112,7 @@ def test_the_default_learns_what_ratings_cannot():
         pytest.param(
             lambda: simulated_history(150, 30, questions=20_000), id="questions-seen-once"
         ),
-        pytest.param(lambda: simulated_history(20, 300, questions=200), id="few-long-histories"),
+        pytest.param(lambda: simulated_history(50, 150, questions=200), id="few-long-histories"),
     ],
 )
 def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
@@ -195,7 +195,7 @@ def test_the_default_follows_a_question_whose_key_was_fixed():
 
 
 def test_the_date_changes_nothing_where_questions_never_changed():
-    rows = simulated_history(20, 300, questions=200)
+    rows = simulated_history(50, 150, questions=200)
     model = Model(train(rows, "default", QUICK).bundle.to_bytes())
     questions = [model.vocabulary.look_up(f"question-{n}", ()) for n in range(200)]
     times = rows["occurred_at"].dt.epoch("s")

@@ -146,7 +146,8 @@ def test_looking_ahead_reaches_every_read_and_looking_back_is_refused(sdk):
     exam = datetime.now(UTC) + 90 * DAY
     assert sdk.due_for_review("ada") == {}
     assert sdk.due_for_review("ada", at=exam) == sdk.class_mastery(["ada"], at=exam)["ada"]
-    now, then = (sdk.predict("ada", ["a0"], at=at)["a0"].probability for at in (None, exam))
+    sdk.register_questions([Question("new", ["a"])])
+    now, then = (sdk.predict("ada", ["new"], at=at)["new"].probability for at in (None, exam))
     assert (
         then == pytest.approx(sdk.mastery("ada", at=exam)["a"].probability, abs=0.05) and then < now
     )
@@ -181,6 +182,7 @@ def practise_at_random(sdk, random, student):
 def test_every_figure_moves_with_the_answer_and_agrees_with_the_verdict(sdk, seed):
     register(sdk, "a")
     register(sdk, "b", options=4)
+    sdk.register_questions(Question(f"new {skill}", [skill]) for skill in "ab")
     seen = []
     for skill, right, hints, at, before in practise_at_random(sdk, Random(seed), "ada"):
         now = sdk.mastery("ada", at=at)[skill]
@@ -195,7 +197,7 @@ def test_every_figure_moves_with_the_answer_and_agrees_with_the_verdict(sdk, see
         if now.mastered:
             lapsing = (sdk.mastery("ada", at=now.review_at + n * SECOND)[skill] for n in (-60, 60))
             assert [one.mastered for one in lapsing] == [True, False]
-        asked = sdk.predict("ada", [f"{skill}0"], at=at)[f"{skill}0"]
+        asked = sdk.predict("ada", [f"new {skill}"], at=at)[f"new {skill}"]
         assert asked.probability == pytest.approx(now.probability, abs=0.05)
     assert [(one.mastered, one.after) for one in sdk.history("ada")] == seen
 

@@ -21,11 +21,11 @@ type Sums = dict[int, Ints]
 # Newcomers meet other questions than veterans do. The two wider subjects are split at these counts.
 STAGES = (8, 32)
 # A student's record starts as so many answers, with this share of them right.
-RECORD_PRIOR, USUAL_SHARE = 5.0, 0.7
+RECORD_PRIOR, USUAL_SHARE = 8.0, 0.7
 # For each subject, what the curve above it weighs: in answers for its height, then for its slopes.
-HEIGHT_PRIORS = (60.0, 40.0, 6.6)
+HEIGHT_PRIORS = (150.0, 70.0, 7.5)
 SLOPE_PRIORS = ((7.0, 15.0), (40.0, 45.0), (6.8, 7.6))
-LEAST_SLOPES = (0.1, 0.0)  # so that doing better never lowers a forecast
+LEAST_SLOPES = (0.05, 0.0)  # so that doing better never lowers a forecast
 
 UNIT, MOST_LOGIT = 4096, 7.9  # a tally's numbers fit 16 bits
 _TALLY = np.dtype([("subjects", "<i8", 3), ("values", "<i2", 3)])

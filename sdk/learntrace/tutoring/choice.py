@@ -39,7 +39,7 @@ class QuestionRule(Rule):
     # To assess is to ask what tells the most, until the standard error of the student's chance on
     # a typical question is within the margin. The fields above do not apply to it.
     goal: Literal["learn", "assess"] = "learn"
-    margin: Annotated[Number, Field(ge=0.02, le=0.25)] = 0.07
+    margin: Annotated[Number, Field(ge=0.02, le=0.25)] = 0.08
 
 
 class Learner(NamedTuple):

@@ -18,7 +18,7 @@ RIGHT_SLOPE, WRONG_SLOPE = (0.95, 0.35), (-0.45, 0.38)
 RIGHT_SHARE, WRONG_SHARE = (0.4, 1.2), (-2.5, 1.8)
 # How much better a wrong key must explain the answers than a right one, in log odds. Between these
 # numbers of answers the bar falls, as chance no longer makes a hard question look wrong.
-FEW_AND_MANY, LEAST_LOG_ODDS = (300, 1000), (7.0, 4.0)
+FEW_AND_MANY, LEAST_LOG_ODDS = (300, 1500), (7.0, 2.5)
 
 
 @dataclass(frozen=True, slots=True)
