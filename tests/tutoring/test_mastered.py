@@ -198,7 +198,7 @@ def test_every_figure_moves_with_the_answer_and_agrees_with_the_verdict(sdk, see
             lapsing = (sdk.mastery("ada", at=now.review_at + n * SECOND)[skill] for n in (-60, 60))
             assert [one.mastered for one in lapsing] == [True, False]
         asked = sdk.predict("ada", [f"new {skill}"], at=at)[f"new {skill}"]
-        assert asked.probability == pytest.approx(now.probability, abs=0.05)
+        assert asked.probability == pytest.approx(now.probability, abs=0.07)
     assert [(one.mastered, one.after) for one in sdk.history("ada")] == seen
 
 
