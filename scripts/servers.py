@@ -61,6 +61,10 @@ class Server:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def start(self) -> None:
+        self.launch()
+        self.wait_until_ready()
+
+    def launch(self) -> None:
         with (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 self.command(),
@@ -71,6 +75,8 @@ class Server:
                 user=self._user,
                 start_new_session=True,
             )
+
+    def wait_until_ready(self) -> None:
         deadline = time.monotonic() + 180
         while not self.is_ready():
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -132,7 +138,8 @@ class Kafka(Server):
     def __init__(self, properties: dict[str, str] | None = None) -> None:
         super().__init__()
         self.address = f"127.0.0.1:{self.port}"
-        controller = f"127.0.0.1:{free_port()}"
+        self.controller = controller = f"127.0.0.1:{free_port()}"
+        self.cluster_id = base64.urlsafe_b64encode(b"\0" + os.urandom(15)).decode().rstrip("=")
         self.properties = {
             "process.roles": "broker,controller",
             "node.id": "1",
@@ -165,8 +172,7 @@ class Kafka(Server):
     def prepare(self) -> None:
         lines = [f"{name}={value}\n" for name, value in self.properties.items()]
         (self.folder / "server.properties").write_text("".join(lines))
-        cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-        storage_tool = ["format", "--cluster-id", cluster_id, "--config", "server.properties"]
+        storage_tool = ["format", "-t", self.cluster_id, "--config", "server.properties"]
         self.run(*self.java("kafka.tools.StorageTool", *storage_tool))
 
     def command(self) -> list[str]:
@@ -174,6 +180,35 @@ class Kafka(Server):
 
     def is_ready(self) -> bool:
         return "Kafka Server started" in self.log()
+
+
+class KafkaCluster(contextlib.ExitStack):
+    """Three brokers, each a controller too."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.brokers = {number: Kafka() for number in (1, 2, 3)}
+        self.address = ",".join(broker.address for broker in self.brokers.values())
+        voters = ",".join(f"{number}@{one.controller}" for number, one in self.brokers.items())
+        for number, broker in self.brokers.items():
+            broker.cluster_id = self.brokers[1].cluster_id
+            broker.properties |= {
+                "node.id": str(number),
+                "controller.quorum.voters": voters,
+                "offsets.topic.replication.factor": "3",
+                "broker.session.timeout.ms": "6000",
+            }
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            for broker in self.brokers.values():  # none is ready before a second one runs
+                stack.callback(broker.__exit__)
+                broker.prepare()
+                broker.launch()
+            for broker in self.brokers.values():
+                broker.wait_until_ready()
+            self.push(stack.pop_all())
+        return self
 
 
 def _kafka_class_path() -> str:
@@ -194,11 +229,11 @@ class Postgres(Server):
 
     def __init__(self) -> None:
         super().__init__()
-        self._password = uuid.uuid4().hex
-        self.url = f"postgresql://learntrace:{self._password}@127.0.0.1:{self.port}/postgres"
+        self.password = uuid.uuid4().hex
+        self.url = f"postgresql://learntrace:{self.password}@127.0.0.1:{self.port}/postgres"
 
     def prepare(self) -> None:
-        (self.folder / "password").write_text(self._password)
+        (self.folder / "password").write_text(self.password)
         account = ["--username=learntrace", "--pwfile=password", "--auth=scram-sha-256"]
         self.run(find_program("initdb"), "data", *account, "-E", "UTF8", "--no-locale", "--no-sync")
 
@@ -208,6 +243,31 @@ class Postgres(Server):
 
     def is_ready(self) -> bool:
         return "ready to accept connections" in self.log()
+
+
+class PgBouncer(Server):
+    """In transaction mode, before every database of one server."""
+
+    drops_root = True
+
+    def __init__(self, postgres: Postgres) -> None:
+        super().__init__()
+        self._postgres = postgres
+
+    def url_of(self, direct_url: str) -> str:
+        return direct_url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def prepare(self) -> None:
+        (self.folder / "users").write_text(f'"learntrace" "{self._postgres.password}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\nserver_round_robin = 1\nserver_login_retry = 1\n"
+        )
+
+    def command(self) -> list[str]:
+        return [find_program("pgbouncer"), "pgbouncer.ini"]
 
 
 class MySQL(Server):

@@ -14,6 +14,7 @@ PARTS = {
     "embedded-calls": calls.embedded,
     "long-history": growth.long_history,
     "many-students": growth.many_students,
+    "tenants": drain.many_tenants,
     "bulk": drain.bulk,
     "model": model_only.run,
     "interfaces": interfaces.run,

@@ -7,10 +7,12 @@ from unittest.mock import patch
 import psycopg
 
 from benchmarks.speed.bench import require_rows
-from learntrace.store import tables
+from learntrace.store import servers, tables
 from learntrace.store.drivers import postgres
 
-WRITTEN = [table.name for table in (tables.responses, tables.student_states, tables.mastery)]
+WRITTEN = [
+    table.name for table in (tables.responses, tables.student_states, tables.mastery, tables.sums)
+]
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def replay(url, transactions, count):
         transaction._cursor = postgres.open_cursor(connection)
         start = time.perf_counter()
         for writes in transactions:
-            connection.execute(postgres.BY_INDEX)
+            connection.execute(servers.BY_INDEX)
             for statement, payload in writes:
                 transaction._write(statement, payload)
             connection.commit()

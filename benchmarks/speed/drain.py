@@ -15,6 +15,8 @@ from benchmarks.speed import database_alone, loads
 from benchmarks.speed.bench import LEARNTRACE, consumer, environment, require_rows, timed
 from learntrace.engine.tracer import Tracer
 from learntrace.model.bundle import Bundle
+from learntrace.model.runtime import Model
+from learntrace.store import models
 from learntrace_consumer.worker.loop import Worker
 from scripts import release
 
@@ -100,6 +102,39 @@ def against_release(bench):
             partial(ours, bench, settings, theirs, count, program),
         )
         bench.compare(f"drain, {label}", rate, "version 0.1", released, "events/s", ">= 1")
+
+
+def many_tenants(bench, tenants=1000):
+    """The same answers in one tenant and in many: on the starter, one bundle, and one each."""
+    events = loads.simulated(10 * tenants, bench.size(EVENTS))
+    students = {id_: n for n, id_ in enumerate({event.student_id for event in events})}
+    spread = [replace(event, tenant=f"t{students[event.student_id] % tenants}") for event in events]
+    one, many, trained = bench.topic(events), bench.topic(spread), Bundle.from_bytes(loads.bundle())
+
+    def rate(settings, bundles):
+        with bench.database(loads.bundle()) as url:
+            with Tracer.open(url) as tracer:
+                tracer.models.rollback("default")
+                for tenant, bundle in bundles.items():
+                    activate = partial(models.activate, tenant=tenant, bundle=bundle, summary="{}")
+                    tracer.write(partial(activate, model_id=Model(bundle, tried=True).id))
+            return drain(settings, url, len(events))[0]
+
+    names = [f"t{number}" for number in range(tenants)]
+    own = {name: replace(trained, extras={name: b""}).to_bytes() for name in names}
+    starter, starters, alone, shared, apart = bench.medians(
+        partial(rate, one, {}),
+        partial(rate, many, {}),
+        partial(rate, one, {"default": loads.bundle()}),
+        partial(rate, many, dict.fromkeys(names, loads.bundle())),
+        partial(rate, many, own),
+    )
+    for label, ours, theirs in (
+        ("the starter", starters, starter),
+        ("one bundle", shared, alone),
+        ("a bundle each", apart, alone),
+    ):
+        bench.compare(f"{tenants:,} tenants, {label}", ours, "one", theirs, "events/s", ">= 0.5")
 
 
 def bulk(bench):

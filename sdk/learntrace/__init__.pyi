@@ -5,6 +5,7 @@ from .client.connecting import connect_async as connect_async
 from .client.synchronous import Client as Client
 from .client.synchronous import connect as connect
 from .model.vocabulary import OVERALL as OVERALL
+from .store.sharing import include_name as include_name
 from .tutoring.choice import QuestionRule as QuestionRule
 from .tutoring.health.keys import OptionReport as OptionReport
 from .tutoring.health.report import QuestionFlag as QuestionFlag
@@ -27,6 +28,7 @@ from .types.inputs import Response as Response
 from .types.inputs import Skill as Skill
 from .types.results import Basis as Basis
 from .types.results import Mastery as Mastery
+from .types.results import Outcome as Outcome
 from .types.results import Prediction as Prediction
 from .types.results import Receipt as Receipt
 from .xapi.batch import StatementReceipt as StatementReceipt

@@ -1,29 +1,39 @@
-"""python -m tests.faults --events N --faults N --seed N"""
+"""python -m tests.faults --events N --faults N --seed N [--three-brokers] [--pgbouncer]"""
 
 import argparse
 import shutil
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
-from scripts.servers import Kafka, Postgres
+from scripts.servers import Kafka, KafkaCluster, PgBouncer, Postgres
 from tests.faults.harness import BOUND_S, run
 
 parser = argparse.ArgumentParser(description="Run traffic through faults, and check the database.")
 parser.add_argument("--events", type=int, default=20_000, help="send at least this many")
 parser.add_argument("--faults", type=int, default=17)
 parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--three-brokers", action="store_true")
+parser.add_argument("--pgbouncer", action="store_true")
 arguments = parser.parse_args()
 
 folder = Path(tempfile.mkdtemp(prefix="learntrace-faults-"))
 print(f"Logs and ledgers are in {folder}, and stay there if the run fails.")
-with Kafka() as kafka, Postgres() as postgres:
+with (
+    KafkaCluster() if arguments.three_brokers else Kafka() as kafka,
+    Postgres() as postgres,
+    PgBouncer(postgres) if arguments.pgbouncer else nullcontext() as pooler,
+):
     report = run(
         folder,
         kafka,
         postgres,
         say=lambda line: print(time.strftime("%X"), line, flush=True),
-        **vars(arguments),
+        events=arguments.events,
+        faults=arguments.faults,
+        seed=arguments.seed,
+        pooler=pooler,
     )
 verdict = report.verdict
 print(f"""

@@ -140,7 +140,8 @@ class _Tenant:
             steps = take_steps(self.model.vocabulary, states, answers)
             forecasts, marks = self.model.run_steps(states, steps), mark(states, answers, steps)
             judge(answers, steps, marks, DEFAULT_RULE)
-            cases = calibration.cases_of(self.model.id, steps.subjects, forecasts, steps.record)
+            owner = calibration.owner_of(self.name, self.model.id)
+            cases = calibration.cases_of(owner, steps.subjects, forecasts, steps.record)
             tallies = calibration.tallies_of(cases, steps.outcome[:, 0])
             self.tallies += compress(tallies, marks.first_try & (steps.question == 0))
         for name, state in folded.items():

@@ -95,7 +95,8 @@ class Processes:
 class Deployment(Processes):
     """Producers and consumers, on a topic and a database of their own."""
 
-    def __init__(self, folder, kafka, postgres, workloads):
+    def __init__(self, folder, kafka, postgres, workloads, pooler=None):
+        self.pooler = pooler
         self.kafka, self.postgres, self.workloads = kafka, postgres, workloads
         self.name = f"faults_{uuid.uuid4().hex}"  # of the topic, the group and the database
         self.url = postgres.url.removesuffix("postgres") + self.name
@@ -105,7 +106,7 @@ class Deployment(Processes):
         super().__init__(
             folder,
             LEARNTRACE_KAFKA=kafka.address,
-            LEARNTRACE_DATABASE_URL=self.url,
+            LEARNTRACE_DATABASE_URL=pooler.url_of(self.url) if pooler else self.url,
             LEARNTRACE_TOPIC=self.name,
             LEARNTRACE_GROUP=self.name,
             LEARNTRACE_PARTITIONS=str(PARTITIONS),
@@ -130,6 +131,16 @@ class Deployment(Processes):
 
     def wait_until_joined(self):
         self.wait_until(lambda: self.members() >= set(self.consumers()), "all consumers join")
+
+    def partitions(self):
+        with tools.admin(self.kafka.address) as admin:
+            return admin.describe_topics([self.name])[0]["partitions"]
+
+    def wait_until_in_sync(self):
+        def in_sync():
+            return {len(one["isr_nodes"]) for one in self.partitions()} == {3}
+
+        self.wait_until(in_sync, "every partition has three replicas in sync")
 
     def wait_for_call(self, via):
         """Waits until each producer of single answers has had a new call return by this route."""

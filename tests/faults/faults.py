@@ -5,6 +5,7 @@ import sys
 import time
 
 from learntrace.engine.tracer import Tracer
+from scripts.servers import KafkaCluster
 from tests.faults import tools
 from tests.faults.deployment import PARTITIONS
 from tests.faults.workload import TENANTS, other_bundle
@@ -137,6 +138,37 @@ def bad_messages(site, rng):
     key = f"north/nobody-{rng.getrandbits(32)}".encode()
     tools.produce(site.kafka.address, site.name, tools.BAD_MESSAGES.values(), key)
     site.bad_messages_sent += len(tools.BAD_MESSAGES)
+
+
+def leader_killed(site, rng):
+    broker = site.kafka.brokers[rng.choice(site.partitions())["leader_id"]]
+    broker.stop()
+    site.wait_for_call("kafka")
+    site.wait_until_applied()
+    broker.start()
+    site.wait_until_in_sync()
+
+
+def brokers_restarted_in_turn(site, rng):
+    for broker in site.kafka.brokers.values():
+        broker.process.terminate()
+        broker.process.wait()
+        broker.start()
+        site.wait_until_in_sync()
+
+
+def pooler_killed(site, rng):
+    site.pooler.stop()
+    time.sleep(rng.uniform(0, 2))
+    site.pooler.start()
+
+
+def kinds_for(kafka, pooler):
+    kinds = FAULTS + ([pooler_killed] if pooler else [])
+    if not isinstance(kafka, KafkaCluster):
+        return kinds
+    lone = broker_killed, broker_frozen, both_killed, both_frozen
+    return [leader_killed, brokers_restarted_in_turn, *(one for one in kinds if one not in lone)]
 
 
 FAULTS = [

@@ -13,7 +13,7 @@ from learntrace.model.runtime import Model
 from learntrace.store.states import label_of
 from tests.faults import checker, ledger, producer
 from tests.faults.deployment import Deployment
-from tests.faults.faults import FAULTS
+from tests.faults.faults import kinds_for
 from tests.faults.workload import Workload
 from tests.support import count, sql
 
@@ -41,7 +41,8 @@ class Report:
         return not self.verdict.failures and self.rejects == self.bad_messages and in_time
 
 
-def run(folder, kafka, postgres, *, events, faults, seed, say=print):
+def run(folder, kafka, postgres, *, events, faults, seed, pooler=None, kinds=None, say=print):
+    kinds = kinds or kinds_for(kafka, pooler)
     rng = random.Random(seed)
     students, size = max(50, events // 200), min(500, max(20, events // 400))
     workloads = [
@@ -51,10 +52,10 @@ def run(folder, kafka, postgres, *, events, faults, seed, say=print):
         Workload(seed, "single1", students, 1),
     ]
     bulk_calls = math.ceil(events / 2 / size / NEW_SHARE)
-    rounds = math.ceil(faults / len(FAULTS))
-    order = [fault for _ in range(rounds) for fault in rng.sample(FAULTS, len(FAULTS))][:faults]
+    rounds = math.ceil(faults / len(kinds))
+    order = [fault for _ in range(rounds) for fault in rng.sample(kinds, len(kinds))][:faults]
 
-    with closing(Deployment(folder, kafka, postgres, workloads)) as site:
+    with closing(Deployment(folder, kafka, postgres, workloads, pooler)) as site:
         for _ in range(CONSUMERS):
             site.start_consumer()
         site.wait_until_joined()

@@ -2,8 +2,10 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from uuid import UUID
 
@@ -87,3 +89,15 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     command += [f"--header={name}: {value}" for name, value in headers("all").items()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_idle_strangers_keep_nobody_out_and_are_dropped(server):
+    address = "127.0.0.1", int(server.rpartition(":")[2])
+    with ExitStack() as stack:
+        idle = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(520)]
+        idle[0].sendall(b"GET /health HTTP/1.1\r\nHost: ")
+        reply = httpx.get(
+            f"{server}/v1/mastery?student_id=a", headers=headers("all"), trust_env=False
+        )
+        assert reply.status_code == 200
+        assert {one.recv(1) for one in idle} == {b""}

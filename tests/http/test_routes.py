@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 from fastapi.testclient import TestClient
@@ -19,7 +20,11 @@ STATEMENTS = "/xapi/statements"
 def test_the_routes_give_what_the_sdk_gives(http, sdk):
     questions = [{"question_id": number, "skills": ["sums"]} for number in (17, 18)]
     assert http.post("/v1/questions", json=questions).status_code == 204
-    assert http.post("/v1/response", json=ANSWER).json() == {"event_id": "e1", "via": "sql"}
+    assert http.post("/v1/response", json=ANSWER).json() == {
+        "event_id": "e1",
+        "via": "sql",
+        "outcome": "recorded",
+    }
     assert len(http.post("/v1/responses", json=[ANSWER, ANSWER | {"event_id": "e2"}]).json()) == 2
     mastery = http.get("/v1/mastery", params=STUDENT).json()["sums"]
     assert mastery["attempts"] == 2
@@ -190,3 +195,23 @@ def test_only_named_sites_may_call_from_a_browser(http):
         for origin in (SITE, "https://other.example")
     ]
     assert statuses == [200, 400]
+
+
+@pytest.mark.parametrize("path", ["/v1/response", "/v1/responses", "/v1/regrade", STATEMENTS])
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda: "{" + ",".join(f'"{n}":0' for n in range(590_000)) + "}",
+        lambda: "[" + ",".join(["{}"] * 2_500_000) + "]",
+        lambda: "[" + ",".join(["{" + ",".join(f'"{n}":0' for n in range(999)) + "}"] * 590) + "]",
+    ],
+    ids=["unknown keys", "empty objects", "many of each"],
+)
+def test_a_body_of_junk_is_refused_in_little_memory(http, path, body):
+    content = body().encode()
+    tracemalloc.start()
+    reply = http.post(path, content=content, headers={"Content-Type": "application/json"})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert reply.status_code in (400, 413)
+    assert peak < 100e6

@@ -1,11 +1,16 @@
 import json
 import random
 import stat
+import subprocess
+import sys
 from datetime import UTC, datetime
+
+import pytest
 
 import learntrace
 from learntrace.store import tables
 from tests.faults import tools
+from tests.formats.support import SITE, statement, uuid, voiding
 from tests.support import count, differences, drain, sql
 
 NAME = "ada-lovelace"
@@ -106,3 +111,71 @@ def test_neither_the_backlog_nor_a_replay_brings_an_erased_student_back(on_kafka
         drain()
         assert NAME not in everything(postgres_url)
         sql(postgres_url, "UPDATE learntrace_positions SET next_offset = 0")
+
+
+def test_no_retry_regrade_or_resent_statement_brings_the_id_back(database_url):
+    untimed = statement(NAME, id=uuid(1), timestamp=None)
+    with learntrace.connect(database_url) as sdk:
+        study(sdk)
+        sdk.record_xapi(untimed, site=SITE)
+        sdk.erase_student(NAME)
+        study(sdk)
+        sdk.retract(NAME, 1)
+        assert sdk.record_xapi(untimed, site=SITE)[0].outcome == "skipped"
+        sdk.record_xapi(voiding(uuid(1)))
+        assert NAME not in everything(database_url)
+        sdk.record_response(NAME, "q", correct=True, event_id="a new life")
+        study(sdk)
+        assert sdk.mastery(NAME)["sums"].attempts == 1
+    assert differences(database_url) == []
+
+
+def test_nor_does_the_regrade_of_an_answer_that_the_erasure_overtook(on_kafka, postgres_url):
+    with learntrace.connect() as sdk, learntrace.connect(kafka="") as direct:
+        sdk.record_response(NAME, "q", correct=True, event_id=1)
+        direct.erase_student(NAME)
+        direct.regrade(NAME, 1, score=0.5)
+    drain()
+    assert NAME not in everything(postgres_url)
+
+
+@pytest.mark.parametrize("before_the_upgrade", [False, True])
+def test_postgresqls_statistics_hold_nothing_personal(postgres_url, before_the_upgrade):
+    with learntrace.connect(postgres_url) as sdk:
+        study(sdk)
+        sdk.record_xapi(statement(NAME), site=SITE)
+        if before_the_upgrade:
+            sql(postgres_url, "ALTER TABLE learntrace_responses ALTER context SET STATISTICS -1")
+        sql(postgres_url, "ANALYZE")
+        if before_the_upgrade:
+            assert NAME in repr(sql(postgres_url, "SELECT pg_stats::text FROM pg_stats"))
+            sql(postgres_url, "UPDATE learntrace_schema SET version = 2")
+            sql(postgres_url, "UPDATE learntrace_alembic_version SET version_num = '0002'")
+            tools.command("migrate", "--database", postgres_url)
+        sdk.erase_student(NAME)
+    found = repr(sql(postgres_url, "SELECT pg_stats::text FROM pg_stats"))
+    assert "learntrace_responses" in found
+    assert NAME not in found and NAME.encode().hex() not in found
+
+
+ERASES = """
+import sys, learntrace
+with learntrace.connect(sys.argv[1]) as sdk:
+    written = lambda: int(open("/proc/self/io").read().split()[3])
+    before = written()
+    sdk.erase_student(sys.argv[2])
+    print(written() - before)
+"""
+
+
+def test_an_erasure_in_a_large_file_writes_little_and_leaves_no_row_behind(tmp_path, sqlite_url):
+    with learntrace.connect(sqlite_url) as sdk:
+        filler = {"text": "x" * 3900}
+        sdk.record_responses(
+            learntrace.Response(n % 300, "q", correct=True, context=filler) for n in range(9000)
+        )
+        study(sdk)
+    program = [sys.executable, "-c", ERASES, sqlite_url, NAME]
+    written, content = subprocess.check_output(program), (tmp_path / "learntrace.db").read_bytes()
+    assert int(written) < len(content) / 50
+    assert NAME.encode() not in content

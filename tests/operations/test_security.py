@@ -102,6 +102,7 @@ def test_a_wrong_password_stops_the_worker_and_sends_the_client_to_sql(use, capl
 
 def test_a_broker_with_an_unknown_certificate_gets_no_answers(use, tmp_path, caplog):
     use("SASL_SSL", ssl_cafile=str(certify(tmp_path / "other") / "cert.pem"))
+    assert "CERTIFICATE_VERIFY_FAILED" in cli("consume", status=1, timeout=60).stderr
     with learntrace.connect() as sdk:
         assert sdk.record_response("ada", "q", correct=True).via == "sql"
         eventually(lambda: "CERTIFICATE_VERIFY_FAILED" in caplog.text)

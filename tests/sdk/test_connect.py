@@ -107,8 +107,8 @@ def test_with_neither_store_the_error_carries_the_ids_to_retry_with(caplog):
 def test_a_failure_keeps_the_drivers_error_without_the_password_or_the_rows(postgres_url):
     sql(postgres_url, "ALTER TABLE learntrace_responses ADD CHECK (score < 1)")
     student = "a student's id"
-    with learntrace.connect(postgres_url) as sdk, pytest.raises(OutcomeUnknownError) as raised:
+    with learntrace.connect(postgres_url) as sdk, pytest.raises(ConfigurationError) as raised:
         sdk.record_response(student, "q1", correct=True)
-    assert isinstance(raised.value.__cause__.__cause__, psycopg.errors.CheckViolation)
+    assert isinstance(raised.value.__cause__, psycopg.errors.CheckViolation)
     text = "".join(traceback.format_exception(raised.value))
     assert student not in text and make_url(postgres_url).password not in text

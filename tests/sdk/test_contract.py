@@ -274,5 +274,5 @@ def test_erasure_removes_the_past_and_admits_the_future(sdk, deployment):
     answer(sdk, "ada", [1, 0])
     assert sdk.mastery("ada") == {}
     assert not any(rows for name, rows in sdk.export_student("ada").items() if name != "student_id")
-    sdk.record_response("ada", "q0", correct=True, skills=["fractions"], event_id="attempt-0")
+    sdk.record_response("ada", "q0", correct=True, skills=["fractions"], event_id="a new attempt")
     assert sdk.mastery("ada")["fractions"].attempts == 1

@@ -43,7 +43,7 @@ def test_stale_states_are_read_from_a_read_only_database(database_url, tmp_path)
         tracer.models.activate("default", variant())
         with learntrace.connect(replica_url := read_only(database_url)) as replica:
             assert read_everything(replica) == {"new": 1}
-            with pytest.raises(learntrace.UnavailableError):
+            with pytest.raises(learntrace.ConfigurationError, match="refused"):
                 replica.record_response("ada", "q1", correct=True)
         cli("export", "mastery", tmp_path / "mastery.csv", "--database", replica_url)
     assert "ada,new," in (tmp_path / "mastery.csv").read_text()

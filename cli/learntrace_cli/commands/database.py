@@ -22,6 +22,12 @@ def migrate(database: Database = None) -> None:
 
     with closing(open_database(database, Settings.load())) as opened:
         out.print(f"{opened} has schema {schema.migrate(opened).version}.")
+        if schema.is_beside_alembic(opened):
+            err.print(
+                "This database has your own Alembic too, whose autogenerate would propose to drop "
+                "learntrace's tables. In your env.py, give context.configure "
+                "include_name=learntrace.include_name."
+            )
 
 
 @app.command()

@@ -12,8 +12,6 @@ from learntrace_cli.options import Database, Kafka, Tenant
 
 app = typer.Typer()
 
-MAX_CONNECTIONS = 512
-
 
 @app.command()
 def serve(
@@ -37,8 +35,7 @@ def serve(
     kafka: Kafka = None,
 ) -> None:
     """Take xAPI statements and answers over HTTP, and give mastery and predictions back."""
-    import uvicorn
-
+    from learntrace_consumer.http import server
     from learntrace_consumer.http.app import create_app
     from learntrace_consumer.http.tokens import parse_tokens
 
@@ -51,5 +48,4 @@ def serve(
         api = create_app(
             sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()
         )
-        # An access log would hold students' ids, out of an erasure's reach.
-        uvicorn.run(api, host=host, port=port, access_log=False, limit_concurrency=MAX_CONNECTIONS)
+        server.serve(api, host, port)

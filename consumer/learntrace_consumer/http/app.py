@@ -1,5 +1,6 @@
 """Puts the routes together, and turns errors into answers."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
 from learntrace.types.fields import explain
 from learntrace_consumer.http import routes, xapi
+from learntrace_consumer.http.guard import MAX_REQUESTS
 from learntrace_consumer.http.tokens import Token
 
 logger = logging.getLogger("learntrace.http")
@@ -44,6 +46,7 @@ def create_app(
         },
     )
     app.state.sdk, app.state.tokens = sdk, tokens
+    app.state.places = asyncio.Semaphore(MAX_REQUESTS)
     app.state.xapi_site, app.state.xapi_verbs = xapi_site, xapi_verbs
     for router in (routes.public, routes.router, xapi.public, xapi.router):
         app.include_router(router)

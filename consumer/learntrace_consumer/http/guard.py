@@ -18,11 +18,14 @@ from learntrace_consumer.http.tokens import Right, Token, find_token
 
 MAX_BODY_BYTES = 8 << 20
 MAX_DEPTH = 32
+MAX_KEYS = 1000
+MAX_VALUES = 600_000
+MAX_REQUESTS = 512  # at once, and with a token: strangers cannot use them up
 BODY_TIMEOUT_S = 30
 
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}",:'))
 _DOCUMENTED_SCHEME = HTTPBearer(auto_error=False, description="Or Basic, with any user name.")
 
 
@@ -32,7 +35,11 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             request.state.token = _token_of(request)
-            return await handle(_BoundedRequest(request.scope, request.receive))
+            places = request.app.state.places
+            if places.locked():
+                raise HTTPException(503, "The server is busy. Send it again.", {"Retry-After": "1"})
+            async with places:
+                return await handle(_BoundedRequest(request.scope, request.receive))
 
         return guarded
 
@@ -41,8 +48,7 @@ class _BoundedRequest(Request):
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
             body = await self._read()
-            if _depth(body) > MAX_DEPTH:
-                raise HTTPException(400, f"The body nests more than {MAX_DEPTH} levels deep.")
+            _require_modest(body)
             self._body = body
         return self._body
 
@@ -64,12 +70,23 @@ class _BoundedRequest(Request):
         return bytes(body)
 
 
-def _depth(body: bytes) -> int:
-    """How deep the JSON nests, found without parsing it."""
+def _require_modest(body: bytes) -> None:
+    """Parsed, JSON can take a hundred times its size. So it is measured without parsing it."""
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-    in_text = np.logical_xor.accumulate(marks == ord('"'))
-    return int(np.cumsum(_STEP[marks[~in_text]], dtype=np.int32).max(initial=0))
+    is_quote = marks == ord('"')
+    marks = marks[~(np.logical_xor.accumulate(is_quote) | is_quote)]
+    steps = _STEP[marks]
+    depths = np.cumsum(steps, dtype=np.int32)
+    if (deepest := depths.max(initial=0)) > MAX_DEPTH:
+        raise HTTPException(400, f"The body nests more than {MAX_DEPTH} levels deep.")
+    if np.count_nonzero(marks == ord(",")) + np.count_nonzero(steps > 0) > MAX_VALUES:
+        raise HTTPException(413, f"The body has over {MAX_VALUES:,} values. Send less at once.")
+    for depth in range(1, deepest + 1):
+        level = marks[depths == depth]
+        owners = np.cumsum(level == ord("{"))[level == ord(":")]
+        if np.bincount(owners, minlength=1).max() > MAX_KEYS:
+            raise HTTPException(400, f"An object in the body has over {MAX_KEYS:,} keys.")
 
 
 def _token_of(request: Request) -> Token:

@@ -11,13 +11,14 @@ from urllib.parse import unquote
 from pydantic import TypeAdapter
 
 from learntrace.engine.tracer import Tracer
+from learntrace.kafka.compat import why_unpackable
 from learntrace.store import rejects
 from learntrace.store.erasures import blocks
 from learntrace.store.rejects import Reject
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.events import decode
+from learntrace.types.events import decode, student_key
 
 MAX_REASON_LENGTH = 500
 PAGE = 100
@@ -33,7 +34,9 @@ def reject_of(topic_id: str, message: Any, error: InvalidInputError) -> Reject:
         message.offset,
         message.key,
         message.value,
-        ascii(str(error))[1:-1][:MAX_REASON_LENGTH],  # it may quote the message
+        ascii(why_unpackable(message) or str(error))[1:-1][
+            :MAX_REASON_LENGTH
+        ],  # it may quote the message
         datetime.fromtimestamp(sent_s, UTC),
         *_owner(message.key, message.value),
     )
@@ -89,6 +92,6 @@ def _owner(key: bytes | None, value: bytes | None) -> tuple[str | None, str | No
         content = json.loads(value or b"")
         return _OWNER.validate_python((content.get("tenant", "default"), content["student_id"]))
     with suppress(ValueError):
-        tenant, student = (key or b"").decode().split("/", 1)
+        tenant, student = student_key(key or b"").decode().split("/", 1)
         return _OWNER.validate_python((unquote(tenant), student))
     return None, None

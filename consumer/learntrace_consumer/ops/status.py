@@ -1,17 +1,20 @@
 """What an operator wants to know at a glance."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from kafka.errors import KafkaError
 
+from learntrace.engine.refold import all_tenants
 from learntrace.engine.tracer import Tracer
 from learntrace.kafka.compat import topic_id
-from learntrace.kafka.options import open_consumer
-from learntrace.store import log, positions, rejects
+from learntrace.kafka.options import is_compacted, open_admin, open_consumer
+from learntrace.model.runtime import Model
+from learntrace.store import log, models, positions, rejects
 from learntrace.store.transaction import Mode
-from learntrace.types.errors import ConfigurationError, UnavailableError
+from learntrace.types.errors import BundleError, ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
 from learntrace_consumer.ops import losses, topic
 
@@ -22,6 +25,7 @@ class _Backlog(NamedTuple):
     topic_id: str
     lag: int
     expired: int  # deleted unread, which no worker has noticed yet
+    problems: list[str]
 
 
 def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, Any]:
@@ -42,10 +46,12 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         else:
             lag, expired = backlog.lag, expired + backlog.expired
             topic_ids.add(backlog.topic_id)
+            problems += backlog.problems
     if expired:
         problems.append(f"Kafka deleted {expired} messages before they were applied. {_RECOVER}")
     if len(topic_ids) > 1:
         problems.append(f"The topic was deleted, with whatever was unread in it. {_RECOVER}")
+    problems += _broken_models(tracer)
     if rejected:
         problems.append(f"{rejected} messages could not be read. See `learntrace rejects list`.")
     return {
@@ -75,6 +81,14 @@ def _backlog(tracer: Tracer, settings: Settings) -> _Backlog:
             partitions = consumer.partitions_for_topic(settings.topic)
             kept = topic.kept_offsets(consumer, settings.topic, partitions)
             id_ = topic_id(consumer, settings.topic)
+            problems = [
+                f"An open transaction holds back partition {number} from offset {at}. Commit or "
+                "abort it; kafka-transactions.sh finds its producer."
+                for number, at in sorted(topic.held_back(consumer, settings.topic, kept).items())
+            ]
+        with closing(open_admin(settings)) as admin:
+            if is_compacted(admin, settings.topic):
+                problems.append(topic.COMPACTED.format(settings.topic))
     except (KafkaError, OSError) as error:
         raise UnavailableError(f"Kafka at {settings.kafka} failed: {error!r}.") from error
     if not kept:
@@ -85,4 +99,18 @@ def _backlog(tracer: Tracer, settings: Settings) -> _Backlog:
         id_,
         sum(len(range(max(at, offsets.start), offsets.stop)) for at, offsets in spans),
         sum(len(range(at, offsets.start)) for at, offsets in spans),
+        problems,
     )
+
+
+def _broken_models(tracer: Tracer) -> Iterator[str]:
+    tried = set()
+    for name, model_id, *_ in all_tenants(tracer):
+        if model_id and model_id not in tried:
+            tried.add(model_id)
+            with tracer.transaction(Mode.READ) as transaction:
+                bundle = models.read_bundle(transaction, name, model_id)
+            try:
+                Model(bundle)
+            except BundleError as error:
+                yield f"The model {model_id} of the tenant {name!r} does not work. {error}"

@@ -1,21 +1,20 @@
 """Creating the topic, and asking the cluster about it."""
 
 import logging
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, TopicPartition
-from kafka.admin import ConfigResource
+from kafka import TopicPartition
 from kafka.errors import (
-    AuthorizationError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
 )
 
-from learntrace.kafka.compat import offsets, open_client
-from learntrace.kafka.options import options_for
+from learntrace.kafka.compat import high_watermarks, offsets
+from learntrace.kafka.options import is_compacted, open_admin
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
 
@@ -23,16 +22,15 @@ logger = logging.getLogger("learntrace.consumer")
 
 TIMEOUT_MS = 5000
 MOST_REPLICAS = 3
+OPEN_TRANSACTION_S = 2
+COMPACTED = (
+    "The topic {} is compacted, which keeps only each student's last answer. "
+    "Set its cleanup.policy to delete."
+)
 
 
 def ensure_topic(settings: Settings) -> None:
-    options = options_for(
-        KafkaAdminClient,
-        settings,
-        bootstrap_timeout_ms=TIMEOUT_MS,
-        request_timeout_ms=2 * TIMEOUT_MS,
-    )
-    with closing(open_client(KafkaAdminClient, options)) as admin:
+    with closing(open_admin(settings)) as admin:
         error = for_code(admin.describe_topics([settings.topic])[0]["error_code"])
         if error is UnknownTopicOrPartitionError:
             _create(admin, settings)
@@ -44,7 +42,7 @@ def ensure_topic(settings: Settings) -> None:
 
 def end_offsets(consumer: Any, topic: str) -> dict[int, int]:
     partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
-    ends = offsets(consumer.end_offsets, partitions, TIMEOUT_MS)
+    ends = high_watermarks(consumer, partitions, TIMEOUT_MS)
     return {partition.partition: offset for partition, offset in ends.items()}
 
 
@@ -52,8 +50,21 @@ def kept_offsets(consumer: Any, topic: str, numbers: Iterable[int]) -> dict[int,
     """The offsets that Kafka still has, by partition."""
     partitions = [TopicPartition(topic, number) for number in numbers]
     firsts = offsets(consumer.beginning_offsets, partitions, TIMEOUT_MS)
-    ends = offsets(consumer.end_offsets, partitions, TIMEOUT_MS)
+    ends = high_watermarks(consumer, partitions, TIMEOUT_MS)
     return {one.partition: range(firsts[one], ends[one]) for one in partitions}
+
+
+def held_back(consumer: Any, topic: str, kept: Mapping[int, range]) -> dict[int, int]:
+    """By partition, where a transaction begins that has stayed open for a few seconds."""
+    partitions = [TopicPartition(topic, number) for number in kept]
+
+    def open_at() -> set[tuple[int, int]]:
+        stable = offsets(consumer.end_offsets, partitions, TIMEOUT_MS).items()
+        return {(number, at) for (_, number), at in stable if at < kept[number].stop}
+
+    if found := open_at():
+        time.sleep(OPEN_TRANSACTION_S)
+    return dict(found and found & open_at())
 
 
 def _create(admin: Any, settings: Settings) -> None:
@@ -79,12 +90,12 @@ def _create(admin: Any, settings: Settings) -> None:
 
 
 def _refuse_compaction(admin: Any, topic: str) -> None:
-    # A worker may lack the right to see the topic's configuration.
-    with suppress(AuthorizationError):
-        described = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
-        policy = described["topic"][topic].get("cleanup.policy", {}).get("value", "")
-        if "compact" in policy:
-            raise ConfigurationError(
-                f"The topic {topic} is compacted, which keeps only each student's last answer. "
-                "Set its cleanup.policy to delete."
-            )
+    compacted = is_compacted(admin, topic)
+    if compacted:
+        raise ConfigurationError(COMPACTED.format(topic))
+    if compacted is None:
+        logger.warning(
+            "Without DescribeConfigs on %s, compaction cannot be ruled out. learntrace's clients "
+            "are safe from it; other producers are not.",
+            topic,
+        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from learntrace.engine.dedupe import Applied
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import WRITE_PAUSE_S
 from learntrace.store import positions
@@ -50,14 +51,14 @@ class Batch:
         length = sum(one.serialized_key_size + one.serialized_value_size for one in messages)
         self.size += max(len(messages), length // 1000)
 
-    def commit(self, tracer: Tracer) -> None:
+    def commit(self, tracer: Tracer) -> Applied:
         def alongside(transaction: Transaction) -> None:
             transaction.expect_no_pause(WRITE_PAUSE_S)
             rejects.keep(tracer, transaction, self.rejects)
             self._move_positions(transaction)
 
         with metrics.BATCH_SECONDS.time():
-            applied = tracer.apply(self.events, alongside=alongside)
+            applied = tracer.apply(self.events, alongside=alongside, finish=False)
         for outcome, count in {
             "stored": applied.stored,
             "duplicate": applied.duplicates,
@@ -74,6 +75,7 @@ class Batch:
                 len(self.rejects),
                 self.rejects[0].reason,
             )
+        return applied
 
     def _move_positions(self, transaction: Transaction) -> None:
         stored = positions.lock(transaction, self.topic_id, self.topic, list(self.spans))

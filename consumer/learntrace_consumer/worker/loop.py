@@ -8,12 +8,13 @@ from contextlib import closing
 from kafka import errors
 
 from learntrace.engine.tracer import Tracer
+from learntrace.kafka.options import is_refusal
 from learntrace.types.errors import ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
 from learntrace_consumer.ops import metrics
 from learntrace_consumer.worker.batch import RewoundError
 from learntrace_consumer.worker.member import Member
-from learntrace_consumer.worker.refolder import refold_when_idle
+from learntrace_consumer.worker.refolder import Refolder
 from learntrace_consumer.worker.writers import Writers
 
 logger = logging.getLogger("learntrace.consumer")
@@ -22,13 +23,6 @@ CHECKPOINT_S = 2.0
 RETRY_S = 1.0
 STALLED_S = 300.0
 UNTIL_IDLE_PATIENCE_S = 60.0
-
-_REFUSALS = (
-    errors.AuthorizationError,
-    errors.KafkaConfigurationError,
-    errors.SaslAuthenticationFailedError,
-    errors.UnsupportedSaslMechanismError,
-)
 
 
 class Worker:
@@ -45,28 +39,24 @@ class Worker:
 
     def run(self, *, until_idle: bool = False) -> None:
         """Consumes until `stop`, or with `until_idle` until the group has drained the topic."""
-        refolder = threading.Thread(
-            target=refold_when_idle,
-            args=(self._tracer, lambda: self._idle, self._stop),
-            daemon=True,
-        )
-        refolder.start()
+        refolder = Refolder(self._tracer, lambda: self._idle, self._stop)
         try:
-            with closing(Writers(self._tracer, self._settings.batch_size)) as writers:
+            with closing(Writers(self._tracer, self._settings.batch_size, refolder)) as writers:
                 while not self._stop.is_set():
                     try:
                         self._tracer.require_schema()
                         with closing(Member(self._tracer, self._settings)) as member:
                             self._consume(member, writers, until_idle)
-                    except _REFUSALS as error:
-                        raise ConfigurationError(
-                            f"Kafka refused this worker ({error!r}). Check its options and rights."
-                        ) from error
                     except (errors.KafkaError, OSError, UnavailableError) as error:
+                        if not isinstance(error, UnavailableError) and is_refusal(error):
+                            raise ConfigurationError(
+                                f"Kafka refused this worker ({error!r}). Check its options, and "
+                                "its ACLs on the topic and the group."
+                            ) from error
                         self._wait_out(error, until_idle)
         finally:
             self._stop.set()
-            refolder.join(5)
+            refolder.close(finish=until_idle)
 
     def stop(self) -> None:
         """Lets the batches in flight commit, then ends `run`."""

@@ -4,6 +4,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from learntrace.engine.tracer import Tracer
 from learntrace_consumer.worker.batch import Batch
+from learntrace_consumer.worker.refolder import Refolder
 
 WRITERS = 2
 
@@ -11,8 +12,8 @@ WRITERS = 2
 class Writers:
     """Threads that commit batches. A partition keeps to one, whose next batch fills meanwhile."""
 
-    def __init__(self, tracer: Tracer, batch_size: int) -> None:
-        self._tracer, self._batch_size = tracer, batch_size
+    def __init__(self, tracer: Tracer, batch_size: int, refolder: Refolder) -> None:
+        self._tracer, self._batch_size, self._refolder = tracer, batch_size, refolder
         self._threads = ThreadPoolExecutor(WRITERS, "learntrace-apply")
         self._in_flight: dict[int, Future[None]] = {}
         self._filling: dict[int, Batch] = {}
@@ -38,7 +39,7 @@ class Writers:
             if earlier and (earlier.done() or (batch and batch.size >= self._batch_size)):
                 self._in_flight.pop(writer).result()
             if batch and writer not in self._in_flight:
-                self._in_flight[writer] = self._threads.submit(batch.commit, self._tracer)
+                self._in_flight[writer] = self._threads.submit(self._commit, batch)
                 del self._filling[writer]
 
     def finish(self) -> None:
@@ -55,3 +56,6 @@ class Writers:
 
     def close(self) -> None:
         self._threads.shutdown()
+
+    def _commit(self, batch: Batch) -> None:
+        self._refolder.defer(batch.commit(self._tracer).deferred)

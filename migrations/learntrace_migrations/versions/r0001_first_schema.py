@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table
 from sqlalchemy.types import TypeEngine
 
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
+from learntrace_migrations.steps import create_index, create_table
 
 revision = "0001"
 down_revision = None
@@ -22,7 +23,7 @@ class Nullable:
 
 
 def create(name: str, key: dict[str, Type], /, **others: Type | Nullable) -> Table:
-    return op.create_table(
+    return create_table(
         f"learntrace_{name}",
         *(
             Column(part, type_, primary_key=True, autoincrement=False)
@@ -105,7 +106,7 @@ def upgrade() -> None:
         digest=Nullable(ID),
         voided=Boolean,
     )
-    op.create_index("learntrace_statements_student", "learntrace_statements", ["student_id"])
+    create_index("learntrace_statements_student", "learntrace_statements", "student_id")
     create(
         "positions",
         partition,
@@ -124,10 +125,11 @@ def upgrade() -> None:
         tenant=Nullable(TENANT),
         student_id=Nullable(ID),
     )
-    op.create_index("learntrace_rejects_student", "learntrace_rejects", ["student_id"])
-    op.bulk_insert(
-        schema, [{"version": 1, "oldest_client": 1, "erasure_key": secrets.token_bytes(32)}]
-    )
+    create_index("learntrace_rejects_student", "learntrace_rejects", "student_id")
+    if not op.get_bind().execute(schema.select()).first():
+        op.bulk_insert(
+            schema, [{"version": 1, "oldest_client": 1, "erasure_key": secrets.token_bytes(32)}]
+        )
 
     if op.get_bind().dialect.name == "postgresql":
         # Free space on each page lets an update skip the index. States do not compress, and

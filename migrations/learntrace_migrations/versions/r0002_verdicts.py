@@ -4,15 +4,16 @@ from alembic import op
 from sqlalchemy import Column, Double, Integer
 
 from learntrace_migrations.column_types import Instant
+from learntrace_migrations.steps import add_column
 
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.add_column("learntrace_questions", Column("options", Integer))
+    add_column("learntrace_questions", Column("options", Integer))
     for name in ("low", "high", "evidence", "progress"):
-        op.add_column("learntrace_mastery", Column(name, Double))
+        add_column("learntrace_mastery", Column(name, Double))
     for name in ("first_mastered_at", "review_at"):
-        op.add_column("learntrace_mastery", Column(name, Instant))
+        add_column("learntrace_mastery", Column(name, Instant))
     op.execute("UPDATE learntrace_schema SET version = 2")

@@ -6,9 +6,9 @@ from itertools import batched
 
 from learntrace.client.base import checked_ids
 from learntrace.client.catalog import Catalog
-from learntrace.engine.fold import whole_steps
 from learntrace.engine.lessons import skill_names
 from learntrace.engine.snapshot import STUDENTS_PER_PAGE, Snapshot
+from learntrace.engine.steps import whole_steps
 from learntrace.store import students
 from learntrace.tutoring.health.report import QuestionReport, question_report
 from learntrace.tutoring.health.tries import Try
@@ -28,7 +28,7 @@ class Health(Catalog):
         catalog = self.questions()
 
         def answers(snapshot: Snapshot) -> list[list[Try]]:
-            whole = whole_steps(snapshot.scope, snapshot.news, list(snapshot.states))
+            whole = whole_steps(snapshot.news, list(snapshot.states))
             for id_, skills in snapshot.scope.new_tags.items():  # from events on their way
                 catalog[id_] = catalog.get(id_, Question(id_)).model_copy(update={"skills": skills})
             return [

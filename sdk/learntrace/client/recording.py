@@ -8,6 +8,8 @@ from pydantic import TypeAdapter
 
 from learntrace.client.base import ClientBase
 from learntrace.process import clock
+from learntrace.store import log
+from learntrace.store.transaction import Mode
 from learntrace.types import events
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import RegradeEvent, ResponseEvent, RetractionEvent
@@ -92,12 +94,32 @@ class Recording(ClientBase):
             raise InvalidInputError(
                 f"tenant: every event should have this client's, {self.tenant!r}"
             )
-        routes = self._stores.record(events, wait=wait)
-        return [Receipt(event.event_id, via) for event, via in zip(events, routes, strict=True)]
+        found = self._stores.record(events, wait=wait)
+        return [Receipt(event.event_id, *one) for event, one in zip(events, found, strict=True)]
 
     def _correct(self, kind: str, wait: bool, **values: Any) -> Receipt:
         now = clock.now()
         event: Any = events.build(
             type=kind, tenant=self.tenant, occurred_at=now, recorded_at=now, **values
         )
+        if isinstance(event, RegradeEvent):
+            event.occurred_at = event.recorded_at = max([now, *self._earliest_to_win(event)])
         return self.record_events([event], wait=wait)[0]
+
+    def _earliest_to_win(self, event: RegradeEvent) -> list[datetime]:
+        """The latest regrade wins by its time, and this host's clock may be behind the others'."""
+        student, event_id = event.student_id, event.event_id
+
+        def read() -> list[datetime]:
+            with self._stores.tracer.transaction(Mode.READ) as transaction:
+                own = log.read_corrections(transaction, self.tenant, [student]).get(student, {})
+                return [
+                    transaction.now(),
+                    *([own[event_id].outlasted_at] if event_id in own else ()),
+                ]
+
+        unapplied = self._stores.unapplied(self.tenant, student)
+        earlier = (one for one in unapplied if isinstance(one, RegradeEvent))
+        return [one.recorded_at + clock.TICK for one in earlier] + (
+            self._stores.if_quick(read) or []
+        )

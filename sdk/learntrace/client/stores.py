@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import batched
+from itertools import batched, repeat
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from learntrace.engine.dedupe import outcome_beside
 from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.tracer import Tracer
 from learntrace.process.deadline import Deadlines
 from learntrace.store import log
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import LearntraceError, OutcomeUnknownError, UnavailableError
-from learntrace.types.events import ErasureEvent, Event, ResponseEvent
+from learntrace.types.events import Event, ResponseEvent, StudentEvent
+from learntrace.types.results import Outcome
 from learntrace.types.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,24 +41,27 @@ class Stores:
         self.tracer = tracer
         self._deadlines = Deadlines()
         self._closed = False
+        self._quick_s = 0.8 * settings.kafka_timeout_s
+        self.has_kafka = bool(settings.kafka)
         self._kafka = _open_kafka(tracer, settings) if settings.kafka else None
 
-    def record(self, events: Sequence[Event], *, wait: bool) -> list[Route]:
-        """Makes the events durable, and says where each one is."""
+    def record(self, events: Sequence[Event], *, wait: bool) -> list[tuple[Route, Outcome]]:
+        """Makes the events durable, and says where each one is and what became of it."""
         self._require_open()
-        routes: list[Route] = []
+        found: list[tuple[Route, Outcome]] = []
         try:
             for some in batched(events, EVENTS_AT_ONCE, strict=False):
-                routes += [self._record(some, wait)] * len(some)
+                route, outcomes = self._record(some, wait)
+                found += zip(repeat(route), outcomes)
         except UnavailableError as error:
-            event_ids = tuple(e.event_id for e in events if not isinstance(e, ErasureEvent))
+            event_ids = tuple(e.event_id for e in events if hasattr(e, "event_id"))
             remedy = f"event_id={event_ids[0]!r}" if len(event_ids) == 1 else "the same event ids"
             raise OutcomeUnknownError(
                 f"{error} The write may or may not have been stored; it is safe to repeat"
                 + (f" with {remedy}." if event_ids else "."),
                 event_ids,
             ) from error
-        return routes
+        return found
 
     def read[T](self, tenant: str, students: Sequence[str], use: Callable[[Snapshot], T]) -> T:
         """Calls `use` on the students, who take in all that this client recorded. It only reads."""
@@ -64,19 +70,30 @@ class Stores:
     def pending_students(self) -> set[Student]:
         return self._kafka.pending.students() if self._kafka else set()
 
-    def bounded[T](self, work: Callable[[], T]) -> T:
+    def unapplied(self, tenant: str, student: str) -> list[StudentEvent]:
+        return self._kafka.pending.held([(tenant, student)]) if self._kafka else []
+
+    def bounded[T](self, work: Callable[[], T], seconds: float | None = None) -> T:
         """Gives up on a database server that does not answer."""
         self._require_open()
         database = self.tracer.database
         if database.is_sqlite:
             return work()
+        seconds = seconds or database.timeout_s
         try:
-            return self._deadlines.run(work, database.timeout_s)
+            return self._deadlines.run(work, seconds)
         except TimeoutError as error:
             raise UnavailableError(
-                f"The database {database} did not answer within {database.timeout_s:g} s. "
+                f"The database {database} did not answer within {seconds:g} s. "
                 "Check that it is up and not overloaded."
             ) from error
+
+    def if_quick[T](self, work: Callable[[], T]) -> T | None:
+        """For what improves a write that must also succeed while the database is down."""
+        try:
+            return self.bounded(work, self._quick_s)
+        except UnavailableError:
+            return None
 
     def close(self) -> None:
         self._closed = True
@@ -88,34 +105,33 @@ class Stores:
         if self._closed:
             raise LearntraceError("The client is closed. Call `learntrace.connect` again.")
 
-    def _record(self, events: Sequence[Event], wait: bool) -> Route:
+    def _record(self, events: Sequence[Event], wait: bool) -> tuple[Route, list[Outcome]]:
         if self._kafka and (sent := self._kafka.publisher.publish(events)):
             self._kafka.pending.add(sent)
             if wait:
-                self.bounded(lambda: self._make_visible(events))
-            return "kafka"
-        self.bounded(lambda: self._apply(events))
-        return "sql"
+                return "kafka", self.bounded(lambda: self._make_visible(events))
+            return "kafka", [Outcome.QUEUED] * len(events)
+        return "sql", self.bounded(lambda: self._apply(events))
 
-    def _apply(self, events: Sequence[Event]) -> None:
+    def _apply(self, events: Sequence[Event]) -> list[Outcome]:
         if not self._kafka:
-            self.tracer.apply(events)
-            return
+            return list(map(self.tracer.apply(events).outcome, events))
         # These students' earlier events go along, so that theirs stay in order.
         earlier = self._kafka.pending.held({(event.tenant, event.student_id) for event in events})
-        self.tracer.apply([*earlier, *events])
+        applied = self.tracer.apply([*earlier, *events], finish=False)
         self._kafka.pending.forget(earlier)
+        return list(map(applied.outcome, events))
 
-    def _make_visible(self, events: Sequence[Event]) -> None:
+    def _make_visible(self, events: Sequence[Event]) -> list[Outcome]:
         responses = [event for event in events if isinstance(event, ResponseEvent)]
         deadline = time.monotonic() + CONSUMER_WAIT_S
         while len(responses) == len(events) and time.monotonic() < deadline:
             time.sleep(0.004)
             with self.tracer.transaction(Mode.READ) as transaction:
                 logged = log.find(transaction, events[0].tenant, responses)
-            if all((event.student_id, event.event_id) in logged for event in responses):
-                return
-        self._apply(events)
+            with suppress(KeyError):
+                return [outcome_beside(logged[e.student_id, e.event_id], e) for e in responses]
+        return self._apply(events)
 
     def _read[T](self, tenant: str, students: Sequence[str], use: Callable[[Snapshot], T]) -> T:
         kafka, events = self._kafka, []

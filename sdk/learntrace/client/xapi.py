@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 
 from learntrace.client.recording import Recording
-from learntrace.xapi import ledger
+from learntrace.engine import ledger
+from learntrace.engine.dedupe import Applied
+from learntrace.store.transaction import Transaction
+from learntrace.types.events import Event
 from learntrace.xapi.batch import Batch, StatementReceipt, Statements
 from learntrace.xapi.statements import StatementReader
 
@@ -25,8 +28,17 @@ class Xapi(Recording):
         """
         reader = StatementReader(site, (verbs,) if isinstance(verbs, str) else tuple(verbs))
         batch = Batch(statements, reader, self.tenant)
-        settled = self._stores.bounded(
-            lambda: ledger.settle(self._stores.tracer, self.tenant, batch.answers, batch.voids)
-        )
-        self.record_events(settled.events, wait=wait)
-        return batch.receipts(settled.conflicts)
+        events: list[Event] = [*batch.voids, *batch.answers]
+        early, tracer = Applied(), self._stores.tracer
+
+        def settled(transaction: Transaction) -> list[Event]:
+            found = ledger.settle(transaction, tracer.erasures(self.tenant), events, early)
+            return [*batch.voids, *found]
+
+        # A worker settles them again. Doing it here too shows conflicts and voidings at once.
+        if self._stores.has_kafka and events:
+            known = self._stores.if_quick(lambda: tracer.write(settled))
+            events = events if known is None else known
+        found = self._stores.record(events, wait=wait)
+        outcomes = {id(event): outcome for event, (_, outcome) in zip(events, found, strict=True)}
+        return batch.receipts(early.outcomes | outcomes)

@@ -3,21 +3,23 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from math import inf
 
 from learntrace.engine.scope import Scope
 from learntrace.store import log
 from learntrace.store.catalog import Tags
-from learntrace.store.erasures import blocks
+from learntrace.store.erasures import Erasure, blocks
 from learntrace.store.log import Correction, Corrections, Logged
-from learntrace.store.states import Stored
+from learntrace.store.transaction import Transaction
 from learntrace.types.events import (
+    CorrectionEvent,
     ErasureEvent,
-    Event,
     RegradeEvent,
     ResponseEvent,
-    RetractionEvent,
+    StudentEvent,
 )
+from learntrace.types.results import Outcome
+
+type Key = tuple[str, str]  # a student, and an event id
 
 
 @dataclass(slots=True)
@@ -25,19 +27,30 @@ class Applied:
     """What became of a batch. Each event is counted once."""
 
     stored: int = 0
+    corrected: int = 0  # those of them that are corrections
     duplicates: int = 0
     erased: int = 0  # blocked by an erasure of their student
-    # Responses whose id the log holds with another question or score. The log's version stays.
+    # Responses whose id the log holds with other content. The log's version stays.
     conflicts: list[ResponseEvent] = field(default_factory=list)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)  # by `id`, where not plain
+    deferred: list[tuple[str, str]] = field(default_factory=list)  # tenants and students to refold
+
+    def outcome(self, event: object) -> Outcome:
+        return self.outcomes.get(id(event), Outcome.RECORDED)
+
+    def refuse(self, event: ResponseEvent) -> None:
+        self.conflicts.append(event)
+        self.outcomes[id(event)] = Outcome.CONFLICT
 
 
 @dataclass(slots=True)
 class News:
-    """What a batch changes, by student."""
+    """What a batch changes in one tenant, by student."""
 
+    scope: Scope
     responses: dict[str, list[ResponseEvent]] = field(default_factory=dict)
     corrected: Corrections = field(default_factory=dict)
-    erasures: dict[str, datetime] = field(default_factory=dict)  # cutoffs to carry out now
+    erasures: dict[str, Erasure] = field(default_factory=dict)  # to carry out now
     tags: dict[str, Tags] = field(default_factory=dict)  # of those responses' questions
     # What was read on the way.
     students: Collection[str] = ()  # whom the events name
@@ -48,91 +61,129 @@ class News:
         return student in self.responses or student in self.corrected or student in self.erasures
 
 
-def dedupe(scope: Scope, events: Sequence[Event], counts: Applied) -> News:
-    if not events:
-        return News()
-    students = {event.student_id for event in events}
-    news = News(
-        students=students,
-        corrections=log.read_corrections(scope.transaction, scope.tenant, sorted(students)),
-        cutoffs=scope.erasures.cutoffs(scope.transaction, _maybe_erased(events, scope.stored)),
-    )
+def dedupe(
+    scopes: Sequence[Scope], events: Sequence[Sequence[StudentEvent]], counts: Applied
+) -> list[News]:
+    """`events` has each scope's own. Every query serves all the scopes."""
+    together, tenants = scopes[0].transaction.together, [scope.tenant for scope in scopes]
+    students = [{event.student_id for event in own} for own in events]
+    named = [[event for event in own if not isinstance(event, ErasureEvent)] for own in events]
+    doubtful = [(one, one.maybe_erased(own)) for one, own in zip(scopes, students, strict=True)]
+    batch = []
+    for scope, own, whom, corrections, cutoffs, kept, logged in zip(
+        scopes,
+        events,
+        students,
+        together(log.read_corrections, zip(tenants, map(sorted, students), strict=True)),
+        together(read_cutoffs, doubtful),
+        named,
+        together(log.find, zip(tenants, named, strict=True)),
+        strict=True,
+    ):
+        news = News(scope, students=whom, corrections=corrections, cutoffs=cutoffs)
+        if cutoffs or len(kept) < len(own):
+            kept = _spared(news, own, counts)
+        _take(news, kept, logged, counts)
+        batch.append(news)
+    return batch
+
+
+def read_cutoffs(
+    transaction: Transaction, scope: Scope, students: list[str]
+) -> dict[str, datetime]:
+    return scope.erasures.cutoffs(transaction, students)
+
+
+def outcome_beside(first: Logged | ResponseEvent, event: ResponseEvent) -> Outcome:
+    """Of a response whose id is taken. The very same event may just be delivered again."""
+    other_choice = first.choice and event.choice and first.choice != event.choice
+    if other_choice or (first.question_id, first.score) != (event.question_id, event.score):
+        return Outcome.CONFLICT
+    return Outcome.RECORDED if first.recorded_at == event.recorded_at else Outcome.DUPLICATE
+
+
+def _spared(
+    news: News, events: Sequence[StudentEvent], counts: Applied
+) -> list[ResponseEvent | CorrectionEvent]:
+    """Notes what is to be erased, and returns the events that no erasure reaches."""
+    scope, cutoffs, others = news.scope, dict(news.cutoffs), []
+    doomed: dict[str, set[str]] = {}
     for event in events:
         if isinstance(event, ErasureEvent):
-            _take_erasure(news, event)
+            # A repeated erasure is carried out again: the student may have rejects that came since.
+            student = event.student_id
+            cutoffs[student] = max(cutoffs.get(student, event.recorded_at), event.recorded_at)
+            doomed.setdefault(student, set()).update(event.event_ids)
             counts.stored += 1
-    cutoffs = news.cutoffs | news.erasures
-    responses = []
-    for event in events:
-        if isinstance(event, ErasureEvent):
-            continue
-        if cutoffs and blocks(cutoffs.get(event.student_id), event.occurred_at):
-            counts.erased += 1
-        elif isinstance(event, ResponseEvent):
-            responses.append(event)
         else:
-            _take_correction(news, event, counts)
-    _take_responses(news, responses, log.find(scope.transaction, scope.tenant, responses), counts)
-    return news
+            others.append(event)
+    for student, rows in log.read(scope.transaction, scope.tenant, sorted(doomed)).items():
+        doomed[student] |= {
+            row.event_id for row in rows if blocks(cutoffs[student], row.occurred_at)
+        }
+    keys = ((event.student_id, event.event_id) for event in others if event.student_id in cutoffs)
+    marked = scope.erasures.answers(scope.transaction, keys)
+    for event in others:
+        student, is_answer = event.student_id, isinstance(event, ResponseEvent)
+        is_new = (student, event.event_id) not in marked
+        if is_answer and is_new and blocks(cutoffs.get(student), event.occurred_at):
+            doomed.setdefault(student, set()).add(event.event_id)
+
+    def is_erased(one: ResponseEvent | CorrectionEvent | Correction) -> bool:
+        return (
+            blocks(cutoffs.get(one.student_id), one.occurred_at)
+            or one.event_id in doomed.get(one.student_id, ())
+            or (one.student_id, one.event_id) in marked
+        )
+
+    for student, event_ids in doomed.items():
+        news.erasures[student] = Erasure(cutoffs[student], event_ids)
+        in_force = news.corrections.get(student, {}).items()
+        news.corrections[student] = {id_: one for id_, one in in_force if not is_erased(one)}
+    erased = dict.fromkeys(map(id, filter(is_erased, others)), Outcome.ERASED)
+    spared = [event for event in others if id(event) not in erased]
+    counts.outcomes |= erased
+    counts.erased += len(others) - len(spared)
+    return spared
 
 
-def _maybe_erased(events: Sequence[Event], stored: Mapping[str, Stored]) -> set[str]:
-    """A log holds nothing from before its cutoff, so no cutoff blocks a response past its end."""
-    ends = {student: one.state.last[0] for student, one in stored.items() if one.state}
-    return {
-        event.student_id
-        for event in events
-        if not isinstance(event, ResponseEvent)
-        or not event.occurred_at
-        or not -inf < ends.get(event.student_id, -inf) <= event.occurred_at.timestamp()
-    }
-
-
-def _take_erasure(news: News, event: ErasureEvent) -> None:
-    # A repeated erasure is carried out again: the student may have rejects that came since.
-    student = event.student_id
-    earlier = news.erasures.get(student) or news.cutoffs.get(student) or event.recorded_at
-    cutoff = news.erasures[student] = max(earlier, event.recorded_at)
-    news.corrections[student] = {
-        event_id: correction
-        for event_id, correction in news.corrections.get(student, {}).items()
-        if not blocks(cutoff, correction.occurred_at)
-    }
-
-
-def _take_correction(news: News, event: RegradeEvent | RetractionEvent, counts: Applied) -> None:
-    student, event_id = event.student_id, event.event_id
-    score = event.score if isinstance(event, RegradeEvent) else None
-    new = Correction(event.tenant, student, event_id, score, event.occurred_at, event.recorded_at)
-    in_force = news.corrections.setdefault(student, {})
-    if event_id in in_force and in_force[event_id].precedence >= new.precedence:
-        counts.duplicates += 1
-    else:
-        in_force[event_id] = news.corrected.setdefault(student, {})[event_id] = new
-        counts.stored += 1
-
-
-def _take_responses(
+def _take(
     news: News,
-    responses: list[ResponseEvent],
-    logged: Mapping[tuple[str, str], Logged],
+    events: list[ResponseEvent | CorrectionEvent],
+    logged: Mapping[Key, Logged],
     counts: Applied,
 ) -> None:
-    # An erasure in this batch frees the ids that it deletes.
-    taken: dict[tuple[str, str], Logged | ResponseEvent] = {
-        key: row
-        for key, row in logged.items()
-        if not blocks(news.erasures.get(row.student_id), row.occurred_at)
-    }
-    for event in responses:
-        key = event.student_id, event.event_id
-        if (first := taken.get(key)) is None:
+    taken: dict[Key, Logged | ResponseEvent] = dict(logged)
+    corrections = []
+    for event in events:
+        if not isinstance(event, ResponseEvent):
+            corrections.append(event)
+        elif (first := taken.get(key := (event.student_id, event.event_id))) is None:
             taken[key] = event
             news.responses.setdefault(event.student_id, []).append(event)
             if not news.tags.get(event.question_id):
                 news.tags[event.question_id] = event.skills
             counts.stored += 1
-        elif (first.question_id, first.score) == (event.question_id, event.score):
-            counts.duplicates += 1
+        elif (outcome := outcome_beside(first, event)) is Outcome.CONFLICT:
+            counts.refuse(event)
         else:
-            counts.conflicts.append(event)
+            counts.outcomes[id(event)] = outcome
+            counts.duplicates += 1
+    for event in corrections:
+        outcome = _take_correction(news, event, counts)
+        is_matched = (event.student_id, event.event_id) in taken
+        counts.outcomes[id(event)] = outcome if is_matched else Outcome.UNMATCHED
+
+
+def _take_correction(news: News, event: CorrectionEvent, counts: Applied) -> Outcome:
+    student, event_id = event.student_id, event.event_id
+    score = event.score if isinstance(event, RegradeEvent) else None
+    new = Correction(event.tenant, student, event_id, score, event.occurred_at, event.recorded_at)
+    in_force = news.corrections.setdefault(student, {})
+    if (old := in_force.get(event_id)) and old.precedence >= new.precedence:
+        counts.duplicates += 1
+        return Outcome.RECORDED if old.score == score else Outcome.SUPERSEDED
+    in_force[event_id] = news.corrected.setdefault(student, {})[event_id] = new
+    counts.stored += 1
+    counts.corrected += 1
+    return Outcome.RECORDED

@@ -1,6 +1,8 @@
 """Each tenant's active model, loaded once, and changes to which model that is."""
 
+import logging
 import threading
+import time
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -14,7 +16,10 @@ from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import BundleError, InvalidInputError
 
-MAX_LOADED = 64
+logger = logging.getLogger("learntrace")
+
+UNUSED_S = 600  # after which a model is unloaded, once another is loaded
+RETRY_BROKEN_S = 300
 
 
 @dataclass(frozen=True)
@@ -27,23 +32,42 @@ class StoredModel:
 
 @cache
 def starter() -> Model:
-    return Model(starter_bytes())
+    return Model(starter_bytes(), tried=True)
 
 
 class Models(ForkAware):
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._loaded: dict[str, Model] = {}  # by tenant
+        # By model id, so that tenants with one bundle share it.
+        self._loaded: dict[str, Model] = {}
+        self._used_at: dict[str, float] = {}
+        self._broken: dict[str, tuple[str, float]] = {}  # why, and until when
         self._loading = threading.Lock()
         super().__init__()
 
-    def of(self, transaction: Transaction, tenant: Tenant) -> Model:
-        if tenant.model_id is None:
+    def of(self, transaction: Transaction, tenant: Tenant, *, or_starter: bool = False) -> Model:
+        """With `or_starter`, a model that does not work holds up no answer."""
+        if (id_ := tenant.model_id) is None:
             return starter()
-        model = self._loaded.get(tenant.tenant)
-        if model is None or model.id != tenant.model_id:
-            model = self._load(transaction, tenant.tenant, tenant.model_id)
-        return model
+        now = self._used_at[id_] = time.monotonic()
+        if self._broken.get(id_, ("", 0))[1] < now:
+            try:
+                return self._loaded.get(id_) or self._load(transaction, tenant.tenant, id_)
+            except BundleError as error:
+                self.set_aside(id_, error)
+        if or_starter:
+            return starter()
+        raise BundleError(
+            f"The active model {id_} of the tenant {tenant.tenant!r} does not work. Answers are "
+            f"still recorded. Activate a bundle again, or roll back. {self._broken[id_][0]}"
+        )
+
+    def set_aside(self, model_id: str, error: BundleError) -> None:
+        self._broken[model_id] = str(error), time.monotonic() + RETRY_BROKEN_S
+        self._loaded.pop(model_id, None)
+        logger.error(
+            "The model %s does not work, so the starter takes answers. %s", model_id, error
+        )
 
     def active(self, tenant: str) -> Model:
         with self._database.transaction(Mode.READ) as transaction:
@@ -56,6 +80,7 @@ class Models(ForkAware):
         self._database.write(
             lambda transaction: models.activate(transaction, tenant, model.id, bundle, summary)
         )
+        self._broken.pop(model.id, None)
         return model.id
 
     def rollback(self, tenant: str) -> str:
@@ -90,13 +115,14 @@ class Models(ForkAware):
 
     def _load(self, transaction: Transaction, tenant: str, model_id: str) -> Model:
         with self._loading:
-            model = self._loaded.get(tenant)
-            if model and model.id == model_id:
+            if model := self._loaded.get(model_id):
                 return model
-            model = Model(models.read_bundle(transaction, tenant, model_id))
+            model = Model(models.read_bundle(transaction, tenant, model_id), tried=True)
             if model.id != model_id:
                 raise BundleError(f"The stored model {model_id} is damaged. Activate it again.")
-            self._loaded[tenant] = model
-            if len(self._loaded) > MAX_LOADED:
-                del self._loaded[next(iter(self._loaded))]
+            recently = time.monotonic() - UNUSED_S
+            kept = {
+                id_: one for id_, one in [*self._loaded.items()] if self._used_at[id_] > recently
+            }
+            self._loaded = kept | {model_id: model}
             return model

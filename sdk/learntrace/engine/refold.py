@@ -1,14 +1,11 @@
 """Brings stored states up to the active model and the current tags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from learntrace.engine.dedupe import News
-from learntrace.engine.fold import fold
 from learntrace.engine.tracer import Tracer
-from learntrace.engine.write import write
 from learntrace.store import states, tenants
 from learntrace.store.tenants import Tenant
-from learntrace.store.transaction import Mode, Transaction
+from learntrace.store.transaction import Mode
 from learntrace.types.errors import InvalidInputError
 
 
@@ -22,17 +19,6 @@ def tenant_names(tracer: Tracer, only: str | None) -> list[str]:
     if only is not None and only not in names:
         raise InvalidInputError(f"tenant: the database has nothing under {only!r}")
     return names if only is None else [only]
-
-
-def refold(tracer: Tracer, tenant: str, students: Sequence[str], *, rebuild: bool = False) -> None:
-    """`students` are in order. With `rebuild`, even states that seem current start again."""
-
-    def work(transaction: Transaction) -> None:
-        scope = tracer.scope(transaction, tenant, students, writing=True)
-        news = News(cutoffs=scope.erasures.cutoffs(transaction, students - scope.stored.keys()))
-        write(scope, news, fold(scope, news, students if rebuild else ()), live=False)
-
-    tracer.write(work)
 
 
 def refold_stale(tracer: Tracer, tenant: str, page: int = 1000) -> Iterator[int]:
@@ -50,6 +36,6 @@ def refold_stale(tracer: Tracer, tenant: str, page: int = 1000) -> Iterator[int]
             if label.model_id != scope.label or label.tags_version < scope.tags_version
         ]
         if stale:
-            refold(tracer, tenant, stale)
+            tracer.refold(tenant, stale)
         after = labels[-1].student_id
         yield len(stale)

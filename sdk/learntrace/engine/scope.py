@@ -6,8 +6,10 @@ from learntrace.model.runtime import Model
 from learntrace.store import catalog, states, tallies
 from learntrace.store.catalog import Entry, Tags
 from learntrace.store.erasures import Erasures
+from learntrace.store.states import Stored
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Transaction
+from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import NO_SUMS, Sums
 
 _ABSENT = Entry()
@@ -20,12 +22,13 @@ class Scope:
         tenant: Tenant,
         model: Model,
         erasures: Erasures,
-        students: Sequence[str],
+        stored: dict[str, Stored],
     ) -> None:
         self.transaction, self.model, self.erasures = transaction, model, erasures
         self.tenant, self.tags_version = tenant.tenant, tenant.tags_version
         # Versions are read first, so that whatever commits after this makes a write fail.
-        self.stored = states.read(transaction, self.tenant, students)
+        self.stored = stored
+        self.owner = calibration.owner_of(self.tenant, model.id)  # of its sums
         self.label = states.label_of(model.id)  # of the states that are current
         self.entries: dict[str, Entry] = {}
         self._sums: Sums = {}
@@ -36,9 +39,7 @@ class Scope:
 
     def look_up(self, question_ids: Iterable[str]) -> None:
         """Adds the questions to `entries`."""
-        if missing := set(question_ids) - self.entries.keys():
-            found = catalog.read_entries(self.transaction, self.tenant, missing)
-            self._enter(dict.fromkeys(missing, _ABSENT) | found)
+        look_up_together([self], [question_ids])
 
     def look_up_all(self) -> None:
         found = catalog.read_entries(self.transaction, self.tenant, None)
@@ -46,10 +47,15 @@ class Scope:
 
     def sums(self, subjects: Iterable[int]) -> Sums:
         """As stored. It has at least these subjects."""
-        if missing := set(subjects) - self._sums.keys():
-            self._sums |= dict.fromkeys(missing, NO_SUMS)
-            self._sums |= tallies.read(self.transaction, self.tenant, missing)
-        return self._sums
+        return sums_together([self], [subjects])
+
+    def maybe_erased(self, students: Iterable[str]) -> list[str]:
+        """Those whose stored state does not rule it out."""
+        return [
+            student
+            for student in students
+            if not (one := self.stored.get(student)) or not one.state or one.state.erased
+        ]
 
     def tag(self, tags: Mapping[str, Tags]) -> None:
         """Takes the skills that events name, for the questions that have none."""
@@ -72,3 +78,31 @@ class Scope:
         if pending := self.pending_tags:
             untagged = (id_ for id_, one in entries.items() if not (one.skills or one.tags_version))
             self.tag({id_: skills for id_ in untagged if (skills := pending(id_))})
+
+
+def look_up_together(scopes: Sequence[Scope], question_ids: Iterable[Iterable[str]]) -> None:
+    calls = [
+        (scope, missing)
+        for scope, own in zip(scopes, question_ids, strict=True)
+        if (missing := set(own) - scope.entries.keys())
+    ]
+    for (scope, missing), found in zip(calls, _read(catalog.read_entries, calls), strict=True):
+        scope._enter(dict.fromkeys(missing, _ABSENT) | found)
+
+
+def sums_together(scopes: Sequence[Scope], subjects: Iterable[Iterable[int]]) -> Sums:
+    calls = [
+        (scope, missing)
+        for scope, own in zip(scopes, subjects, strict=True)
+        if (missing := set(own) - scope._sums.keys())
+    ]
+    for (scope, missing), found in zip(calls, _read(tallies.read, calls), strict=True):
+        scope._sums |= dict.fromkeys(missing, NO_SUMS) | found
+    if len(scopes) == 1:
+        return scopes[0]._sums
+    return {subject: own for scope in scopes for subject, own in scope._sums.items()}
+
+
+def _read[T](read: Callable[..., T], calls: Sequence[tuple[Scope, object]]) -> list[T]:
+    named = [(scope.tenant, keys) for scope, keys in calls]
+    return calls[0][0].transaction.together(read, named) if calls else []

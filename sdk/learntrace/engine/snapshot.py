@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from learntrace.engine.dedupe import Applied, dedupe
-from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold, whole_steps
+from learntrace.engine.dedupe import Applied, News, dedupe
+from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold
 from learntrace.engine.scope import Scope
+from learntrace.engine.steps import whole_steps
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
 from learntrace.model.state import Answer, SkillState, State
@@ -27,7 +28,7 @@ from learntrace.tutoring.history import judged
 from learntrace.tutoring.logistic import Doubles
 from learntrace.tutoring.verdict import DEFAULT_RULE, MasteryRule, assess
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.events import Event
+from learntrace.types.events import StudentEvent
 from learntrace.types.results import Basis, Mastery, Prediction
 
 STUDENTS_PER_PAGE = 200
@@ -40,10 +41,12 @@ _UNPRACTISED = SkillState(b"")
 class Snapshot:
     """`pending` are these students' events that the database may not have yet."""
 
-    def __init__(self, scope: Scope, student_ids: Sequence[str], pending: Sequence[Event]) -> None:
+    def __init__(
+        self, scope: Scope, student_ids: Sequence[str], pending: Sequence[StudentEvent]
+    ) -> None:
         self.scope, self.model, self.now = scope, scope.model, time.time()
-        self.news = dedupe(scope, pending, Applied())
-        self.folded = fold(scope, self.news)
+        self.news = dedupe([scope], [pending], Applied())[0] if pending else News(scope)
+        (self.folded,) = fold([self.news])
         self.states: dict[str, State] = {}
         for student in student_ids:
             known = self.folded.get(student) or scope.stored.get(student)
@@ -59,13 +62,13 @@ class Snapshot:
 
     def answers(self, student: str) -> dict[str, Answer]:
         """In order, by event id."""
-        steps = whole_steps(self.scope, self.news, [student])[student]
+        steps = whole_steps(self.news, [student])[student]
         return {step.event_id: step.answer for step in steps}
 
     def export(self, student: str) -> dict[str, list[dict[str, Any]]]:
         """The only student's rows by table, with those that the pending events will add."""
         held = students.export(self.scope.transaction, self.scope.tenant, student)
-        responses = response_rows(self.scope, self.news, self.folded, live=True)
+        responses = response_rows(self.news, self.folded, live=True)
         held["responses"] += map(students.as_json, responses)
         if corrected := self.news.corrected.get(student):
             kept = [row for row in held["corrections"] if row["event_id"] not in corrected]
@@ -83,7 +86,7 @@ class Snapshot:
         if new := [at for at, question in enumerate(questions) if not question.row]:
             subjects = np.array([questions[at].subjects for at in new])
             record = np.array([(state.answers, state.earned)] * len(new))
-            cases = calibration.cases_of(self.model.id, subjects, found[new], record)
+            cases = calibration.cases_of(self.scope.owner, subjects, found[new], record)
             sums = self._sums(set(cases.subjects.ravel().tolist()))
             found[new] = calibration.calibrated(cases, sums)
             for at, subject in zip(new, cases.subjects[:, -1].tolist(), strict=True):
@@ -133,7 +136,7 @@ class Snapshot:
     def _judge_by(self, rule: MasteryRule) -> None:
         """States know when the default rule first held. For another, only the log does."""
         for some in batched(self.states, REFOLDS_AT_ONCE, strict=False):
-            whole = whole_steps(self.scope, self.news, some)
+            whole = whole_steps(self.news, some)
             runs = [[step.answer for step in whole[student]] for student in some]
             for student, fresh in zip(some, judged(self.model.vocabulary, runs, rule), strict=True):
                 for skill, known in self.states[student].skills.items():

@@ -2,19 +2,24 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
-from learntrace.engine.dedupe import Applied, dedupe
-from learntrace.engine.fold import fold
-from learntrace.engine.model_cache import Models
+from learntrace.engine.dedupe import Applied, News, dedupe, read_cutoffs
+from learntrace.engine.fold import Folds, HeadStart, fold
+from learntrace.engine.ledger import settle
+from learntrace.engine.model_cache import Models, starter
+from learntrace.engine.run import Run, run
 from learntrace.engine.scope import Scope
+from learntrace.engine.steps import whole_steps
 from learntrace.engine.write import write
-from learntrace.store import schema, tenants
+from learntrace.model.state import State
+from learntrace.store import schema, states, tenants
 from learntrace.store.database import Database, DatabaseLike, open_database
 from learntrace.store.erasures import Erasures
 from learntrace.store.transaction import Mode, Transaction
+from learntrace.types.errors import BundleError
 from learntrace.types.events import ErasureEvent, Event
 from learntrace.types.settings import Settings
 
@@ -45,10 +50,12 @@ class Tracer(AbstractContextManager["Tracer"]):
         *,
         live: bool = True,
         alongside: Callable[[Transaction], None] | None = None,
+        finish: bool = True,
     ) -> Applied:
         """Logs and folds the events in one transaction, which `alongside` may add its rows to.
 
         Repeats, the order of arrival and the cuts between batches do not change the result.
+        Long logs are refolded afterwards: here with `finish`, or else by whoever gets to them.
         """
         by_tenant: dict[str, list[Event]] = defaultdict(list)
         for event in events:
@@ -56,11 +63,15 @@ class Tracer(AbstractContextManager["Tracer"]):
 
         def work(transaction: Transaction) -> Applied:
             counts = Applied()
-            for tenant, own in sorted(by_tenant.items()):
-                students = sorted({event.student_id for event in own})
-                scope = self.scope(transaction, tenant, students, writing=True)
-                news = dedupe(scope, own, counts)
-                write(scope, news, fold(scope, news), live=live)
+            settled = {
+                name: settle(transaction, self.erasures(name), own, counts)
+                for name, own in sorted(by_tenant.items())
+            }
+            if settled:
+                students = {name: {one.student_id for one in own} for name, own in settled.items()}
+                scopes = self.scopes(transaction, students, writing=True)
+                batch = dedupe(scopes, list(settled.values()), counts)
+                counts.deferred = _commit(batch, fold(batch, defer=True), live=live)
             if alongside:
                 alongside(transaction)
             return counts
@@ -68,34 +79,76 @@ class Tracer(AbstractContextManager["Tracer"]):
         applied = self.write(work)
         if applied.conflicts and live:
             logger.warning(
-                "%d responses reuse an event_id with another question or score, and were ignored "
+                "%d responses reuse an event_id with other content, and were ignored "
                 "(first: %r). Use `regrade` to change a score.",
                 len(applied.conflicts),
                 applied.conflicts[0].event_id,
             )
-        if any(isinstance(event, ErasureEvent) for event in events):
+        if self.database.is_sqlite and any(isinstance(event, ErasureEvent) for event in events):
             self.database.wipe_deleted_rows()
+        for tenant, student in applied.deferred if finish else ():
+            self.refold_long(tenant, student)
         return applied
 
-    def scope(
+    def refold(self, tenant: str, students: Sequence[str], *, rebuild: bool = False) -> None:
+        """`apply` with no events. With `rebuild`, even states that seem current start again."""
+
+        def work(transaction: Transaction) -> list[tuple[str, str]]:
+            batch = [self._no_news(transaction, tenant, students)]
+            return _commit(batch, fold(batch, students if rebuild else (), defer=True), live=False)
+
+        for _, student in self.write(work):
+            self.refold_long(tenant, student)
+
+    def refold_long(self, tenant: str, student: str) -> None:
+        """Folds without a lock, then takes in what has come since. If the past has changed again
+        by then, the state stays deferred, and whoever changed it comes here next."""
+
+        def start() -> HeadStart | None:
+            with self.transaction(Mode.SNAPSHOT) as transaction:
+                news = self._no_news(transaction, tenant, [student])
+                stored = news.scope.stored.get(student)
+                if not stored or stored.model_id != states.DEFERRED:
+                    return None
+                steps = whole_steps(news, [student])[student]
+                return HeadStart(news.scope.model, steps, *run([Run(news.scope, State(), steps)]))
+
+        def work(transaction: Transaction) -> None:
+            batch = [self._no_news(transaction, tenant, [student])]
+            _commit(batch, fold(batch, defer=True, head=head), live=False)
+
+        if head := self._despite_broken_models(start):
+            self.write(work)
+
+    def scope(self, transaction: Transaction, name: str, students: Collection[str] = ()) -> Scope:
+        return self.scopes(transaction, {name: students})[0]
+
+    def scopes(
         self,
         transaction: Transaction,
-        name: str,
-        students: Sequence[str] = (),
+        students: Mapping[str, Collection[str]],
         *,
         writing: bool = False,
-    ) -> Scope:
+    ) -> list[Scope]:
+        """For each tenant, with the states of these students."""
         if transaction.contended:
             transaction.expect_no_pause(FOLD_PAUSE_S)
-        tenant = tenants.find(transaction, name)
-        if tenant is None:
-            tenant = tenants.lock(transaction, name) if writing else tenants.Tenant(name)
-        model = self.models.of(transaction, tenant)
-        return Scope(transaction, tenant, model, self.erasures(name), students)
+        found = transaction.together(tenants.find, [[name] for name in students])
+        rows = [row or tenants.Tenant(name) for name, row in zip(students, found, strict=True)]
+        if writing and None in found:
+            tenants.add(transaction, [row for row, old in zip(rows, found, strict=True) if not old])
+        models = [self.models.of(transaction, row, or_starter=writing) for row in rows]
+        stored = transaction.together(
+            states.read, [(name, sorted(own)) for name, own in students.items()]
+        )
+        return [
+            Scope(transaction, row, model, self.erasures(row.tenant), own)
+            for row, model, own in zip(rows, models, stored, strict=True)
+        ]
 
     def write[T](self, work: Callable[[Transaction], T]) -> T:
         self.require_schema()
-        return self.database.write(work)
+        return self._despite_broken_models(lambda: self.database.write(work))
 
     def transaction(self, mode: Mode) -> AbstractContextManager[Transaction]:
         self.require_schema()
@@ -113,3 +166,27 @@ class Tracer(AbstractContextManager["Tracer"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _no_news(self, transaction: Transaction, tenant: str, students: Sequence[str]) -> News:
+        (scope,) = self.scopes(transaction, {tenant: students}, writing=True)
+        return News(scope, cutoffs=read_cutoffs(transaction, scope, scope.maybe_erased(students)))
+
+    def _despite_broken_models[T](self, work: Callable[[], T]) -> T:
+        while True:
+            try:
+                return work()
+            except BundleError as error:
+                if not error.model_id or error.model_id == starter().id:
+                    raise
+                self.models.set_aside(error.model_id, error)
+
+
+def _commit(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> list[tuple[str, str]]:
+    """Writes, and returns the tenants and students whose refolds were deferred."""
+    write(batch, folds, live=live)
+    return [
+        (news.scope.tenant, student)
+        for news, own in zip(batch, folds, strict=True)
+        for student, one in own.items()
+        if one.deferred
+    ]

@@ -9,7 +9,6 @@ import numpy as np
 
 from learntrace.engine.dedupe import News
 from learntrace.engine.fold import REFOLDS_AT_ONCE, fold
-from learntrace.engine.refold import refold
 from learntrace.engine.snapshot import Snapshot, pages
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import mastery_rows
@@ -40,7 +39,7 @@ def verify(
                 differing.append(checked.student_id)
             yield checked
     for some in batched(differing, REFOLDS_AT_ONCE, strict=False):
-        refold(tracer, tenant, some, rebuild=True)
+        tracer.refold(tenant, some, rebuild=True)
 
 
 def verify_sums(tracer: Tracer, tenant: str, *, repair: bool = False) -> int:
@@ -54,13 +53,13 @@ def verify_sums(tracer: Tracer, tenant: str, *, repair: bool = False) -> int:
                 lacking[subject] = lacking.get(subject, 0) + own
     lacking = {subject: own for subject, own in lacking.items() if own.any()}
     if repair:  # what has been written since changed both sides alike
-        tracer.write(lambda transaction: tallies.add(transaction, tenant, lacking))
+        tracer.write(lambda transaction: tallies.add(transaction, {tenant: lacking}))
     return len(lacking)
 
 
 def _check(page: Snapshot) -> Iterator[Checked]:
     scope, students = page.scope, list(page.states)
-    fresh = fold(scope, News(), rebuild=students)
+    (fresh,) = fold([News(scope)], rebuild=students)
     mastery: dict[str, dict[str, MasteryRow]] = {student: {} for student in students}
     for row in scope.transaction.get(states.MASTERY, scope.tenant, students):
         mastery[row.student_id][row.skill] = row
@@ -78,7 +77,7 @@ def _check(page: Snapshot) -> Iterator[Checked]:
         if not _same_state(stored.state, state):
             return "the state differs from a fold of the log"
         # From the stored state, as rounding could tip a verdict of the fresh one.
-        expected = mastery_rows(scope.tenant, [(student, stored.state, state.skills)])
+        expected = mastery_rows([(scope.tenant, student, stored.state, state.skills)])
         if not _same_mastery(mastery[student], expected):
             return "the mastery rows differ from a fold of the log"
         new, old = fresh[student].tallies, fresh[student].old_tallies

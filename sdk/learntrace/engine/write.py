@@ -1,17 +1,16 @@
 """The last stage of `apply`. Nothing else writes the log, the states, mastery or the sums."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from operator import add
 
-from learntrace.engine.dedupe import News
-from learntrace.engine.fold import Folded, change_in_sums
-from learntrace.engine.scope import Scope
+from learntrace.engine.dedupe import News, read_cutoffs
+from learntrace.engine.fold import Folds, change_in_sums
 from learntrace.model.state import State
 from learntrace.store import catalog, log, states, tallies
 from learntrace.store.log import ResponseRow, Tallied
-from learntrace.store.states import MasteryRow, StateRow
-from learntrace.store.transaction import ConflictError
+from learntrace.store.states import MasteryRow, StateRow, to_bytes
+from learntrace.store.transaction import ConflictError, Transaction
 from learntrace.tutoring.verdict import DEFAULT_RULE, assess
 from learntrace.types.events import order_of
 from learntrace.types.fields import context_text
@@ -20,35 +19,43 @@ from learntrace.types.fields import context_text
 WRITE_PAUSE_S = 10
 
 
-def write(scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool) -> None:
-    if not folded:
+def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
+    """Each table gets all the tenants' rows at once."""
+    parts = [(news, own) for news, own in zip(batch, folds, strict=True) if own]
+    if not parts:
         return
-    transaction, tenant = scope.transaction, scope.tenant
+    transaction = batch[0].scope.transaction
     transaction.expect_no_pause(WRITE_PAUSE_S)
-    if scope.new_tags:
-        catalog.tag(transaction, tenant, scope.new_tags)
+    catalog.tag(transaction, {news.scope.tenant: news.scope.new_tags for news, _ in parts})
     # From here to the commit, these students are ours alone.
-    _write_states(scope, news, folded)
+    _write_states(transaction, parts)
 
-    for student, cutoff in news.erasures.items():
-        scope.erasures.erase(transaction, student, cutoff)
-    transaction.update(log.TALLIES, list(_retallied(tenant, news, folded)))
-    transaction.insert(log.RESPONSES, list(response_rows(scope, news, folded, live=live)))
-    corrections = [one for own in news.corrected.values() for one in own.values()]
-    transaction.upsert(log.CORRECTIONS, corrections)
-    refolded = [student for student, one in folded.items() if one.refolded]
-    transaction.delete(states.MASTERY, tenant, refolded)
-    moved = ((student, one.state, one.skills) for student, one in folded.items())
-    transaction.upsert(states.MASTERY, mastery_rows(tenant, moved))
-    gone = [student for student in news.erasures if not folded[student].state.skills]
-    transaction.delete(states.STATES, tenant, gone)
-    tallies.add(transaction, tenant, change_in_sums(folded.values()))
+    for news, own in parts:
+        tenant = news.scope.tenant
+        for student, erasure in news.erasures.items():
+            news.scope.erasures.erase(transaction, student, erasure)
+        if refolded := [student for student, one in own.items() if one.refolded]:
+            transaction.update(log.TALLIES, list(_retallied(news, own)))
+            transaction.delete(states.MASTERY, tenant, refolded)
+            gone = [student for student in news.erasures if not own[student].state.skills]
+            transaction.delete(states.STATES, tenant, gone)
+    responses = [row for news, own in parts for row in response_rows(news, own, live=live)]
+    transaction.insert(log.RESPONSES, responses)
+    corrected = (by_id for news, _ in parts for by_id in news.corrected.values())
+    transaction.upsert(log.CORRECTIONS, [one for by_id in corrected for one in by_id.values()])
+    moved = (
+        (news.scope.tenant, student, one.state, one.skills)
+        for news, own in parts
+        for student, one in own.items()
+    )
+    transaction.upsert(states.MASTERY, mastery_rows(moved))
+    tallies.add(
+        transaction, {news.scope.tenant: change_in_sums(own.values()) for news, own in parts}
+    )
 
 
-def response_rows(
-    scope: Scope, news: News, folded: Mapping[str, Folded], *, live: bool
-) -> Iterator[ResponseRow]:
-    tenant, model_id, stored = scope.tenant, scope.model.id, scope.stored
+def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[ResponseRow]:
+    tenant, model_id, stored = news.scope.tenant, news.scope.model.id, news.scope.stored
     for student in sorted(news.responses):
         predicted, tallied = folded[student].predicted, folded[student].tallies
         before = stored[student].state if folded[student].refolded and student in stored else None
@@ -75,12 +82,10 @@ def response_rows(
             )
 
 
-def mastery_rows(
-    tenant: str, students: Iterable[tuple[str, State, Iterable[str]]]
-) -> list[MasteryRow]:
-    """For the given skills of each student, as the last answer on each left it."""
+def mastery_rows(students: Iterable[tuple[str, str, State, Iterable[str]]]) -> list[MasteryRow]:
+    """For the given skills of each tenant's student, as the last answer on each left it."""
     keys, known = [], []
-    for student, state, skills in students:
+    for tenant, student, state, skills in students:
         for skill in skills:
             keys.append((tenant, student, skill))
             known.append(state.skills[skill])
@@ -88,29 +93,38 @@ def mastery_rows(
     return states.MASTERY.named(map(add, keys, zip(*assessed, strict=True), strict=True))
 
 
-def _retallied(tenant: str, news: News, folded: Mapping[str, Folded]) -> Iterator[Tallied]:
+def _retallied(news: News, folded: Folds) -> Iterator[Tallied]:
     """The logged responses whose tally a refold has changed."""
     for student, one in folded.items():
         if one.refolded:
             changed = {event_id for event_id, _ in one.tallies.items() ^ one.old_tallies.items()}
             for event_id in changed - {new.event_id for new in news.responses.get(student, ())}:
-                yield Tallied(tenant, student, event_id, one.tallies.get(event_id))
+                yield Tallied(news.scope.tenant, student, event_id, one.tallies.get(event_id))
 
 
-def _write_states(scope: Scope, news: News, folded: Mapping[str, Folded]) -> None:
-    transaction, stored = scope.transaction, scope.stored
+def _write_states(transaction: Transaction, parts: Sequence[tuple[News, Folds]]) -> None:
     # Random, so that no version comes back after an erasure or a restore.
     version = secrets.randbits(63)
     old: list[StateRow] = []
     new: list[StateRow] = []
-    for student in sorted(folded):
-        content = states.to_bytes(folded[student].state)
-        row = StateRow(scope.tenant, student, version, scope.label, scope.tags_version, content)
-        (old if student in stored else new).append(row)
-    transaction.replace(states.STATES, old, [stored[row.student_id].version for row in old])
+    versions, newcomers = [], []
+    for news, folds in parts:
+        scope, stored = news.scope, news.scope.stored
+        for student in sorted(folds):
+            one = folds[student]
+            label, content = states.DEFERRED if one.deferred else scope.label, to_bytes(one.state)
+            row = StateRow(scope.tenant, student, version, label, scope.tags_version, content)
+            if student in stored:
+                old.append(row)
+                versions.append(stored[student].version)
+            else:
+                new.append(row)
+        newcomers.append((scope, [student for student in folds if student not in stored]))
+    transaction.replace(states.STATES, old, versions)
     transaction.insert(states.STATES, new)
     # An erasure leaves no state whose version could tell us that it came since we read.
     if new and not transaction.writes_alone:
-        cutoffs = scope.erasures.cutoffs(transaction, (row.student_id for row in new))
-        if not cutoffs.items() <= news.cutoffs.items():
-            raise ConflictError
+        found = transaction.together(read_cutoffs, newcomers)
+        for (news, _), cutoffs in zip(parts, found, strict=True):
+            if not cutoffs.items() <= news.cutoffs.items():
+                raise ConflictError

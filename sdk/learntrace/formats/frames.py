@@ -60,7 +60,7 @@ def mastery_frames(tracer: Tracer, tenant: str) -> Iterator[pl.DataFrame]:
         row
         for page in pages(tracer, tenant)
         for row in mastery_rows(
-            tenant, ((id_, state, sorted(state.skills)) for id_, state in page.states.items())
+            (tenant, id_, state, sorted(state.skills)) for id_, state in page.states.items()
         )
     )
     values = map(attrgetter(*MASTERY_COLUMNS), rows)

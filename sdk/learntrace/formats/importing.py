@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import compress
+from functools import partial
+from itertools import batched, compress
 
 import polars as pl
 
@@ -15,8 +16,7 @@ from learntrace.formats.sources.logs import NO_TARGET
 from learntrace.process import clock
 from learntrace.store import log
 from learntrace.store.transaction import Mode
-from learntrace.types.events import Event, RegradeEvent, ResponseEvent, order_of
-from learntrace.xapi import ledger
+from learntrace.types.events import Event, RegradeEvent, ResponseEvent, VoidEvent, order_of
 
 EVENTS_AT_ONCE = 10_000
 CORRECTIONS_AT_ONCE = 200
@@ -42,10 +42,9 @@ class Importer:
     def run(self, progress: Callable[[int], None] = lambda rows: None) -> Imported:
         """Each batch commits by itself. After a crash, the same import adds only the rest."""
         corrections = self._reading.corrections
-        voids = sorted(corrections.voids)
-        for first in range(0, len(voids), EVENTS_AT_ONCE):
-            some = set(voids[first : first + EVENTS_AT_ONCE])
-            self._correct(ledger.settle(self._tracer, self._tenant, (), some).events)
+        for some in batched(sorted(corrections.voids), EVENTS_AT_ONCE, strict=False):
+            void = partial(VoidEvent, tenant=self._tenant, recorded_at=clock.now())
+            self._correct([void(event_id=target) for target in some])
         for answers in self._reading.answers():
             run = pl.int_range(pl.len()).over("student_id") // RUN_LENGTH
             for rows in answers.sort(run, maintain_order=True).iter_slices(EVENTS_AT_ONCE):
@@ -57,19 +56,15 @@ class Importer:
 
     def _store(self, rows: pl.DataFrame) -> None:
         answers = as_events(rows, self._tenant)
-        is_statement = rows["statement"].to_list()
-        settled = ledger.settle(
-            self._tracer, self._tenant, list(compress(answers, is_statement)), ()
-        )
-        self._correct([event for event in settled.events if not isinstance(event, ResponseEvent)])
-        clashing = set(map(id, settled.conflicts))
-        applied = self._tracer.apply(
-            [one for one in answers if id(one) not in clashing], live=False
-        )
-        self._counts.new += applied.stored
-        self._counts.already_stored += applied.duplicates
+        for answer in compress(answers, rows["statement"].to_list()):
+            answer.statement = True
+        applied = self._tracer.apply(answers, live=False)
+        new = applied.stored - applied.corrected
+        self._counts.new += new
+        self._counts.already_stored += len(answers) - new - applied.erased - len(applied.conflicts)
+        self._counts.corrected += applied.corrected
         self._counts.erased += applied.erased
-        if conflicts := settled.conflicts + applied.conflicts:
+        if conflicts := applied.conflicts:
             place_of = {id(answer): place for place, answer in enumerate(answers)}
             self._resolve(conflicts, rows[[place_of[id(answer)] for answer in conflicts]])
 
@@ -90,7 +85,7 @@ class Importer:
             elif correction and correction.score in (None, answer.score):
                 self._counts.already_stored += 1
             else:
-                now = clock.now()
+                now = max(clock.now(), correction.outlasted_at) if correction else clock.now()
                 regrades.append(
                     self._regrade(answer.student_id, answer.event_id, answer.score, now)
                 )
@@ -110,14 +105,15 @@ class Importer:
                 if one.question_id == question and one.occurred_at and one.occurred_at <= time
             ]
             if earlier:
-                regrades.append(self._regrade(student, max(earlier)[2], score, time))
+                regrades.append(
+                    self._regrade(student, max(earlier)[2], score, min(time, clock.now()))
+                )
             else:
                 report.add(Outcome.SKIPPED, NO_TARGET, [line])
         self._correct(regrades)
 
     def _regrade(self, student: str, event_id: str, score: float, time: datetime) -> RegradeEvent:
         # Its own time serves for both, so that the same rescoring read again changes nothing.
-        time = min(time, clock.now())
         return RegradeEvent(
             tenant=self._tenant,
             student_id=student,
@@ -155,8 +151,8 @@ def as_events(rows: pl.DataFrame, tenant: str) -> list[ResponseEvent]:
             question_id=question,
             score=score,
             skills=tags[skills],
-            occurred_at=None if epoch is None else _EPOCH + epoch,
-            recorded_at=clock.now(),
+            occurred_at=(time := None if epoch is None else _EPOCH + epoch),
+            recorded_at=clock.stamp(time),
             duration_s=duration_s,
             hints=hints,
             choice=choice,

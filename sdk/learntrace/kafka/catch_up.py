@@ -16,7 +16,7 @@ from learntrace.kafka.publisher import Publisher, Sent
 from learntrace.store import positions
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import InvalidInputError, UnavailableError
-from learntrace.types.events import decode, message_key
+from learntrace.types.events import decode, message_key, student_key
 from learntrace.types.settings import Settings
 
 
@@ -69,7 +69,7 @@ def _read(
         if time.monotonic() > deadline:
             raise KafkaTimeoutError("it took too long")
         for message in consumer.poll(100, min(offsets.stop - reached, 10_000)).get(source, ()):
-            if message.key in keys:
+            if student_key(message.key or b"") in keys:
                 with suppress(InvalidInputError):  # the consumer will put it in the rejects
                     found.append(Sent(decode(message.value), id_, source.partition, message.offset))
             reached = message.offset + 1

@@ -3,13 +3,15 @@
 tests/sdk/test_kafka_internals.py fails when any of it moves.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from compression import zstd
 from contextlib import suppress
+from copy import copy
 from types import SimpleNamespace
 from typing import Any
 
 from kafka import KafkaProducer, codec
+from kafka.consumer.fetcher import Fetcher
 from kafka.errors import (
     KafkaConnectionError,
     KafkaError,
@@ -17,9 +19,11 @@ from kafka.errors import (
     SaslAuthenticationFailedError,
     UnknownTopicOrPartitionError,
 )
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 # A broker that is going down may drop one login. One that drops this many is refusing them.
 DROPPED_LOGINS = 3
+_UNPACKABLE = "learntrace.unpackable"
 
 # It looks for zstd only in the large `zstandard` package, and Python has its own.
 codec.zstd = codec.zstd or SimpleNamespace(
@@ -77,6 +81,50 @@ def offsets(ask: Callable[..., Any], partitions: Collection[Any], timeout_ms: fl
         return ask(partitions, timeout_ms)
     except KeyError as error:
         raise UnknownTopicOrPartitionError(str(error)) from error
+
+
+def high_watermarks(consumer: Any, partitions: Collection[Any], timeout_ms: float) -> Any:
+    """`end_offsets` stops short of an open transaction, and of all that waits behind it."""
+    # A second fetcher asks, since the consumer's own may be fetching on another thread.
+    fetcher = copy(consumer._fetcher)
+    fetcher._isolation_level = type(fetcher._isolation_level).READ_UNCOMMITTED
+    return offsets(fetcher.end_offsets, partitions, timeout_ms)
+
+
+def survive_bad_batches(consumer: Any) -> None:
+    """A record batch that cannot be unpacked arrives as one message, with the batch's bytes."""
+    consumer._fetcher.PartitionRecords = _PartitionRecords
+
+
+def why_unpackable(message: Any) -> str | None:
+    reason: bytes | None = dict(message.headers).get(_UNPACKABLE)
+    return reason.decode(errors="replace") if reason else None
+
+
+class _Batch(DefaultRecordBatch):  # type: ignore[misc]
+    def validate_crc(self) -> bool:
+        return True  # it is checked below
+
+    def __iter__(self) -> Iterator[Any]:
+        content = self._buffer
+        try:
+            if not super().validate_crc():
+                raise ValueError("its checksum is wrong")
+            self._maybe_uncompress()
+            return iter([*iter(self.__next__, None)])
+        except Exception as error:  # each codec has errors of its own
+            reason = f"a batch of {self.records_count} messages cannot be unpacked: {error}"
+            place = len(content), self.last_offset, self.max_timestamp, self.timestamp_type
+            return iter(
+                [DefaultRecord(*place, None, bytes(content), [(_UNPACKABLE, reason.encode())])]
+            )
+
+
+class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
+        batches = (_Batch(one._buffer) if one.magic == 2 else one for one in records)
+        source = SimpleNamespace(next_batch=lambda: next(batches, None))
+        return super()._unpack_records(partition, source, *deserializers)
 
 
 def stop_blocking(producer: Any) -> None:

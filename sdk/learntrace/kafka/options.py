@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka.admin import ConfigResource
 
-from learntrace.kafka.compat import open_client
+from learntrace.kafka.compat import open_client, survive_bad_batches
+from learntrace.kafka.oauth import PROVIDER, token_provider
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
 
@@ -19,6 +22,7 @@ _RESERVED = {
     "bootstrap_servers",
     "enable_auto_commit",
     "group_id",
+    "isolation_level",
     "kafka_client",
     "key_deserializer",
     "key_serializer",
@@ -32,6 +36,15 @@ _FILES = ("ssl_cafile", "ssl_certfile", "ssl_crlfile", "ssl_keyfile")
 _PROTOCOLS = ("PLAINTEXT", "SASL_PLAINTEXT", "SASL_SSL", "SSL")
 # At debug level these print every request, and a SASL request holds the password or token.
 _WIRE_LOGGERS = ("kafka.net.connection", "kafka.protocol.parser")
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.InvalidReplicationFactorError,
+    errors.KafkaConfigurationError,
+    errors.PolicyViolationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+)
+_TLS_REFUSALS = ("CERTIFICATE", "UNKNOWN_CA", "PEM lib")
 
 
 class _Secret(str):
@@ -63,6 +76,8 @@ def options_for(client: Any, settings: Settings, **ours: Any) -> dict[str, Any]:
         **given,
         **{name: _Secret(given[name]) for name in _SECRETS if isinstance(given.get(name), str)},
     }
+    if given.get("sasl_mechanism") == "OAUTHBEARER":
+        options[PROVIDER] = token_provider(given.get(PROVIDER))
     return {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
 
 
@@ -74,7 +89,27 @@ def open_consumer(settings: Settings, timeout_ms: float, **ours: Any) -> Any:
         "isolation_level": "read_committed",
         "bootstrap_timeout_ms": timeout_ms,
     }
-    return open_client(KafkaConsumer, options_for(KafkaConsumer, settings, **safe | ours))
+    consumer = open_client(KafkaConsumer, options_for(KafkaConsumer, settings, **safe | ours))
+    survive_bad_batches(consumer)
+    return consumer
+
+
+def open_admin(settings: Settings) -> Any:
+    limits = {"bootstrap_timeout_ms": 5000, "request_timeout_ms": 10_000}
+    return open_client(KafkaAdminClient, options_for(KafkaAdminClient, settings, **limits))
+
+
+def is_compacted(admin: Any, topic: str) -> bool | None:
+    """None without the right to see it. A refused request comes back empty."""
+    with suppress(errors.AuthorizationError, KeyError):
+        described = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
+        return "compact" in described["topic"][topic]["cleanup.policy"]["value"]
+    return None
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether waiting will not help. kafka-python keeps only the text of a TLS error."""
+    return isinstance(error, _REFUSALS) or any(sign in repr(error) for sign in _TLS_REFUSALS)
 
 
 def _check_security(given: Mapping[str, Any]) -> None:

@@ -3,10 +3,11 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import cast
 
 from learntrace.kafka.publisher import Sent
 from learntrace.process.forks import ForkAware
-from learntrace.types.events import Event, ResponseEvent
+from learntrace.types.events import Event, ResponseEvent, StudentEvent
 
 type Partition = tuple[str, int]  # a topic's id, and a partition's number
 type Student = tuple[str, str]  # a tenant, and a student's id
@@ -32,6 +33,9 @@ class Pending(ForkAware):
         with self._lock:
             for one in sent:
                 event = one.event
+                if not event.student_id:
+                    continue
+                self._size += 1
                 student = event.tenant, event.student_id
                 if student in self._students:
                     self._students[student].append(one)
@@ -39,16 +43,15 @@ class Pending(ForkAware):
                     self._students[student] = [one]
                 if isinstance(event, ResponseEvent) and event.skills:
                     self._tags.setdefault((event.tenant, event.question_id), event.skills)
-            self._size += len(sent)
             self._make_room()
 
-    def held(self, students: Iterable[Student]) -> list[Event]:
+    def held(self, students: Iterable[Student]) -> list[StudentEvent]:
         with self._lock:
             return self._held(students)
 
     def whole(
         self, students: Collection[Student], fetch: Callable[[set[Student]], list[Sent]]
-    ) -> list[Event]:
+    ) -> list[StudentEvent]:
         """With those that were dropped, which `fetch` brings back. They are then held again."""
         this_fetch = object()
         with self._lock:
@@ -68,7 +71,7 @@ class Pending(ForkAware):
                     self._students.setdefault(student, []).insert(0, one)
                     self._size += 1
             self._make_room()
-        return [one.event for one in fetched] + held
+        return _events(fetched) + held
 
     def tags(self, tenant: str, question_id: str) -> tuple[str, ...]:
         """The skills that this client first gave the question, for any student."""
@@ -111,8 +114,8 @@ class Pending(ForkAware):
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
 
-    def _held(self, students: Iterable[Student]) -> list[Event]:
-        return [one.event for student in students for one in self._students.get(student, ())]
+    def _held(self, students: Iterable[Student]) -> list[StudentEvent]:
+        return _events(one for student in students for one in self._students.get(student, ()))
 
     def _make_room(self) -> None:
         while self._size > self._limit:
@@ -125,3 +128,7 @@ class Pending(ForkAware):
                 self._dropped[partition] = range(min(at, known.start), max(at + 1, known.stop))
         if len(self._tags) > self._limit:
             self._tags = dict(list(self._tags.items())[-self._limit // 2 :])
+
+
+def _events(sent: Iterable[Sent]) -> list[StudentEvent]:
+    return [cast(StudentEvent, one.event) for one in sent]

@@ -1,25 +1,29 @@
 """Sends events to Kafka within a short time, or says at once that it cannot."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 import msgspec
 from kafka import KafkaProducer
+from kafka.errors import KafkaError
 from kafka.partitioner import Partitioner, murmur2
 
 from learntrace.kafka import compat
-from learntrace.kafka.options import options_for
+from learntrace.kafka.options import is_compacted, is_refusal, open_admin, options_for
 from learntrace.process.forks import ForkAware
-from learntrace.types.events import Event, encode, message_key
+from learntrace.types.events import Event, encode, message_key, student_key
 from learntrace.types.settings import Settings
 
 logger = logging.getLogger("learntrace")
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 8.0
 MOST_KEY_HASHES = 100_000
+CHECK_TOPIC_S = 300
 
 
 class Sent(msgspec.Struct, gc=False):
@@ -52,7 +56,7 @@ class _JavaPartitioner(Partitioner):  # type: ignore[misc]
     def partition(self, topic: str, _: Any, key: bytes, __: Any, ___: Any, cluster: Any) -> int:
         count = len(cluster.partitions_for_topic(topic))
         self.counts_seen.add(count)
-        return key_hash(key) % count
+        return key_hash(student_key(key)) % count
 
 
 class Publisher(ForkAware):
@@ -61,7 +65,8 @@ class Publisher(ForkAware):
     _producer: Any
 
     def __init__(self, settings: Settings) -> None:
-        self._topic = settings.topic
+        self._settings, self._topic = settings, settings.topic
+        self._may_be_compacted = True
         self._timeout_s = settings.kafka_timeout_s
         self._partitioner = _JavaPartitioner()
         self._options = options_for(
@@ -86,11 +91,12 @@ class Publisher(ForkAware):
             return None
         time_left_s = self._timeout_s - (time.monotonic() - started)
         try:
+            keys = [message_key(event.tenant, event.student_id) for event in events]
+            if self._may_be_compacted:  # which keeps only the last message with each key
+                keys = [b"%b\0%b" % (key, os.urandom(12).hex().encode()) for key in keys]
             futures = [
-                producer.send(
-                    self._topic, encode(event), message_key(event.tenant, event.student_id)
-                )
-                for event in events
+                producer.send(self._topic, encode(event), key)
+                for event, key in zip(events, keys, strict=True)
             ]
             deadline = time.monotonic() + time_left_s
             acknowledged = [
@@ -164,6 +170,7 @@ class Publisher(ForkAware):
                 producer = compat.open_client(KafkaProducer, self._options)
                 producer.partitions_for(self._topic)
                 compat.stop_blocking(producer)
+                self._check_compaction()
             except Exception as error:  # a missing certificate file is not a KafkaError
                 if not after_outage:
                     _report_outage(error)
@@ -177,14 +184,30 @@ class Publisher(ForkAware):
             self._first_try_over.set()
             if after_outage:
                 logger.warning("Kafka is back, and takes events again.")
+            while not self._closed.wait(CHECK_TOPIC_S) and self._producer is producer:
+                self._check_compaction()
             return None
         return _close(failed)
 
+    def _check_compaction(self) -> None:
+        try:
+            with closing(open_admin(self._settings)) as admin:
+                self._may_be_compacted = is_compacted(admin, self._topic) is not False
+        except KafkaError, OSError:
+            self._may_be_compacted = True
+
 
 def _report_outage(error: Exception) -> None:
+    if is_refusal(error):
+        logger.error(
+            "Kafka refuses this client (%r), and waiting will not help. Events go straight to the "
+            "database. Check kafka_options and the topic's ACLs.",
+            error,
+        )
+        return
     logger.warning(
         "Kafka did not take events (%r). They go straight to the database until it does. Check the "
-        "broker, the credentials, and that `learntrace consume` has created the topic.",
+        "broker, and that `learntrace consume` has created the topic.",
         error,
     )
 

@@ -103,10 +103,11 @@ class Bundle:
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
 
 
-def damaged(cause: Exception) -> BundleError:
+def damaged(cause: Exception, model_id: str | None = None) -> BundleError:
     return BundleError(
         f"The file is damaged or is not a model bundle ({type(cause).__name__}: {cause}). "
-        "Copy it again, or make a new one with `learntrace train`."
+        "Copy it again, or make a new one with `learntrace train`.",
+        model_id,
     )
 
 

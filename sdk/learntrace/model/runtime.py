@@ -2,7 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.steps import UNKNOWN, Steps, day_of, gap_between, pad, take_steps, waves
 from learntrace.model.vocabulary import KnownQuestion, Vocabulary
+from learntrace.types.errors import BundleError
 
 # onnxruntime reports to its maker unless told otherwise before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -22,22 +26,39 @@ OUTPUTS = {
     "predict": ["probability"],
     "mastery": ["mastery"],
 }
+# How ONNX names the file that holds a tensor: the key "location", as protobuf writes it.
+_EXTERNAL_DATA = b"\x0a\x08location\x12"
 
 
 class Graph:
+    """Loaded on first use: a worker with many tenants' models never reads with them."""
+
     def __init__(self, content: bytes, outputs: list[str]) -> None:
+        if _EXTERNAL_DATA in content:
+            raise BundleError(
+                "A graph of the bundle takes data from other files, which could be any file on "
+                "this host. Export it with its weights inside."
+            )
+        self._content, self._outputs = content, outputs
+
+    def __call__(self, **inputs: Floats) -> list[Floats]:
+        session, names = self._loaded
+        outputs: list[Floats] = session.run(self._outputs, {name: inputs[name] for name in names})
+        return outputs
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, list[str]]:
         options = onnxruntime.SessionOptions()
         # Without a thread pool a session survives a fork, and leaves the host's cores alone.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        self._inputs = [node.name for node in self._session.get_inputs()]
-        self._outputs = outputs
-
-    def __call__(self, **inputs: Floats) -> list[Floats]:
-        wanted = {name: inputs[name] for name in self._inputs}
-        outputs: list[Floats] = self._session.run(self._outputs, wanted)
-        return outputs
+        options.add_session_config_entry("session.load_model_format", "ONNX")
+        # However a graph spells a file's name, nothing is found under this.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
+        session = onnxruntime.InferenceSession(self._content, options, ["CPUExecutionProvider"])
+        return session, [node.name for node in session.get_inputs()]
 
 
 class Runner:
@@ -90,6 +111,8 @@ class Runner:
                 moves[0, step], moves[1, step] = self._mastery(**inputs)[0], outputs[-1]
             probability[step], students[who], memory[slots], mastery[slots] = outputs
             memory[0] = 0
+        if not np.isfinite(probability.sum() + mastery[1:].sum()):
+            raise ValueError("its graphs give numbers that are not finite")
         for state, student in zip(states, map(np.ndarray.tobytes, students), strict=True):
             state.student = student
         for skill, row, level in zip(
@@ -172,16 +195,39 @@ class Runner:
 class Model(Runner):
     """A loaded bundle. It is safe to share between threads."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, *, tried: bool = False) -> None:
         bundle = Bundle.from_bytes(content)
         self.id = f"{bundle.manifest.architecture[:40]}-{hashlib.sha256(content).hexdigest()[:12]}"
-        try:
-            super().__init__(
-                bundle, {name: Graph(bundle.graphs[name], OUTPUTS[name]) for name in OUTPUTS}
-            )
+        super().__init__(
+            bundle, {name: Graph(bundle.graphs[name], OUTPUTS[name]) for name in OUTPUTS}
+        )
+        if not tried:
             self._try_out()
+
+    def run_steps(
+        self, states: Sequence[State], steps: Steps, moves: Floats | None = None
+    ) -> Floats:
+        with self._blamed():
+            return super().run_steps(states, steps, moves)
+
+    def predict(
+        self, states: Sequence[State], questions: Sequence[KnownQuestion], now: float | None
+    ) -> Floats:
+        with self._blamed():
+            return super().predict(states, questions, now)
+
+    def mastery(
+        self, states: Sequence[State], skills: Sequence[Sequence[str]], now: float | None
+    ) -> Floats:
+        with self._blamed():
+            return super().mastery(states, skills, now)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # onnxruntime's errors share no narrower base
-            raise damaged(error) from error
+            raise damaged(error, self.id) from error
 
     def _try_out(self) -> None:
         """Refuses graphs that break the contract now, before any student depends on them."""
@@ -193,7 +239,7 @@ class Model(Runner):
             self.mastery(states, [["x", "y", "z"], ["x"]], 120.0),
         ):
             if not ((probabilities >= 0) & (probabilities <= 1)).all():
-                raise ValueError("its graphs do not give probabilities")
+                raise damaged(ValueError("its graphs do not give probabilities"))
 
 
 def _gaps(known: Sequence[State | SkillState | None], now: float | None) -> Floats:

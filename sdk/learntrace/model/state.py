@@ -39,3 +39,4 @@ class State(msgspec.Struct, array_like=True, gc=False):
     last: tuple[float, float, str] = (-inf, -inf, "")  # the order of the last response folded
     answers: int = 0
     earned: float = 0.0  # the sum of their scores
+    erased: bool = False  # whether the student was erased once, so that markers must be read

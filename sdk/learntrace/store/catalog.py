@@ -76,13 +76,16 @@ def read_entries(
     }
 
 
-def tag(transaction: Transaction, tenant: str, tags: Mapping[str, Tags]) -> None:
+def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Tags]]) -> None:
     """Adds the questions that events have named, and tags those that have no skills yet."""
-    _add_missing(transaction, [_QuestionRow(tenant, one, _text(tags[one])) for one in tags])
-    stored = read_entries(transaction, tenant, tags)
-    if differing := [question for question in tags if stored[question].skills != tags[question]]:
-        changes = [Question(question, skills=tags[question]) for question in differing]
-        if any(_parse(row.skills) for row in _change(transaction, tenant, changes)):
+    named = [(tenant, tags) for tenant, tags in by_tenant.items() if tags]
+    rows = (_QuestionRow(tenant, one, _text(tags[one])) for tenant, tags in named for one in tags)
+    _add_missing(transaction, rows)
+    for (tenant, tags), stored in zip(
+        named, transaction.together(read_entries, named), strict=True
+    ):
+        changes = [Question(id_, own) for id_, own in tags.items() if stored[id_].skills != own]
+        if changes and any(_parse(row.skills) for row in _change(transaction, tenant, changes)):
             raise ConflictError  # another writer tagged it first
 
 

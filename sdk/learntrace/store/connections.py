@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 
 from sqlalchemy import Engine, QueuePool, SingletonThreadPool, StaticPool
 
@@ -11,6 +12,7 @@ from learntrace.process.forks import ForkAware
 from learntrace.store import sqlite
 from learntrace.store.drivers.sqlite import SqliteTransaction
 from learntrace.store.host_sqlite import HostSqliteTransaction, SharedConnection
+from learntrace.store.servers import MysqlTransaction, PostgresTransaction
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import ConfigurationError
 
@@ -39,30 +41,25 @@ class SqliteConnections(Connections):
         # Kept out of the pool, since a trip through it costs more than a read does.
         self._idle: list[Transaction] = []
         self._most_idle = MOST_IDLE if owned and self._is_file else 0
+        path = Path((engine.url.database or "").removeprefix("file:")).resolve()
+        self._lock_path = f"{path}-lock" if self._is_file and sqlite.has_wal_reset_fault() else None
         self.after_fork_in_child()
         super().__init__(engine, SqliteTransaction if owned else HostSqliteTransaction, owned=owned)
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[Transaction]:
-        # SQLite makes a second writer poll. Threads can queue instead.
-        if mode is Mode.WRITE and not self._writer.acquire(timeout=self._timeout_s):
-            raise TimeoutError("it is busy with other writes")
-        transaction = None
-        try:
+        with self._turn_to_write() if mode is Mode.WRITE else nullcontext():
             with self._gate:
                 transaction = self._idle.pop() if self._idle else None
             transaction = transaction or self._kind(self._engine.connect())
-            yield transaction
-            if len(self._idle) < self._most_idle:
-                self._idle.append(transaction)
-                transaction = None
-        finally:
             try:
+                yield transaction
+                if len(self._idle) < self._most_idle:
+                    self._idle.append(transaction)
+                    transaction = None
+            finally:
                 if transaction:
                     transaction.close()
-            finally:
-                if mode is Mode.WRITE:
-                    self._writer.release()
 
     def close(self) -> None:
         with self._gate:
@@ -86,6 +83,26 @@ class SqliteConnections(Connections):
         self._writer = threading.Lock()
         self._gate = threading.Lock()  # held through a fork
 
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        # SQLite makes a second writer poll. Threads can queue instead.
+        writer = self._writer
+        if not writer.acquire(timeout=self._timeout_s):
+            raise TimeoutError("it is busy with other writes")
+        try:
+            with self._lock_file():
+                yield
+        finally:
+            writer.release()
+
+    def _lock_file(self) -> AbstractContextManager[object]:
+        """A commit's checkpoint runs after SQLite's own lock is gone. This one covers it."""
+        if not self._lock_path:
+            return nullcontext()
+        from filelock import FileLock
+
+        return FileLock(self._lock_path, self._timeout_s, mode=0o600, poll_interval=0.002)
+
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
@@ -108,4 +125,6 @@ def connections_of(
         from learntrace.store.drivers.postgres import PsycopgTransaction
 
         return Connections(engine, PsycopgTransaction, owned=owned)
-    return Connections(engine, Transaction, owned=owned)
+    if engine.name == "postgresql":
+        return Connections(engine, PostgresTransaction, owned=owned)
+    return Connections(engine, MysqlTransaction, owned=owned)

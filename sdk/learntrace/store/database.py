@@ -9,28 +9,33 @@ from contextlib import contextmanager
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from learntrace.store import engines
+from learntrace.store import engines, sqlite
 from learntrace.store.connections import connections_of
+from learntrace.store.failures import Failure, failure_of
 from learntrace.store.transaction import ConflictError, Mode, Transaction
-from learntrace.types.errors import UnavailableError
+from learntrace.types.errors import ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
 
 type DatabaseLike = str | os.PathLike[str] | URL | Engine
 
 MAX_ATTEMPTS = 12
-# A duplicate key, a deadlock and a failure to serialise, as PostgreSQL and MySQL name them.
-_CONFLICT_CODES = ("23505", "40P01", "40001", 1062, 1213)
+LOCK_TIMEOUT = "55P03"
 
 
 class Database:
-    def __init__(self, database: str | URL | Engine, timeout_s: float) -> None:
+    def __init__(
+        self, database: str | URL | Engine, timeout_s: float, schema: str | None = None
+    ) -> None:
         if isinstance(database, Engine):
-            engines.require_supported(database.url)
-            # The host's engine may be set to commit every statement by itself.
-            level = "SERIALIZABLE" if database.name == "sqlite" else "READ COMMITTED"
-            self.engine: Engine = database.execution_options(isolation_level=level)
+            self.engine = engines.borrow_engine(database, schema)
         else:
             self.engine = engines.open_engine(database, timeout_s)
+        if schema and self.engine.name != "postgresql":
+            raise ConfigurationError(
+                "database_schema is for PostgreSQL. Here, name another database in the URL."
+            )
+        self.schema = schema
+        self._has_worked: set[Mode] = set()
         self.timeout_s = timeout_s
         self.is_sqlite = self.engine.name == "sqlite"
         self._owned = not isinstance(database, Engine)
@@ -47,9 +52,10 @@ class Database:
     def transaction(self, mode: Mode) -> Iterator[Transaction]:
         try:
             with self._connections.transaction(mode) as transaction:
-                transaction.begin(mode)
+                transaction.begin(mode, self.schema)
                 yield transaction
                 transaction.commit()
+            self._has_worked.add(mode)
         except self._errors as error:
             # SQLAlchemy's error quotes the parameters, and the driver's later lines the rows.
             cause = getattr(error, "orig", None) or error
@@ -67,32 +73,42 @@ class Database:
                     return work(transaction)
             except ConflictError:
                 time.sleep(random.uniform(0, 0.005 * attempt))
+            except UnavailableError as error:
+                if getattr(error.__cause__, "sqlstate", None) == LOCK_TIMEOUT:
+                    with self.transaction(Mode.SCAN) as transaction:
+                        transaction.end_frozen_writers()
+                raise
         raise UnavailableError(f"Other writers kept changing the same rows of {self}. Try again.")
 
     def wipe_deleted_rows(self) -> None:
-        """SQLite keeps copies of deleted rows in its write-ahead log and in pages that split."""
         if self.is_sqlite:
-            with self.transaction(Mode.READ) as transaction:
-                transaction.commit()  # a host's engine has begun one
-                cursor = transaction.connection.connection.cursor()
-                if self._owned:  # it would renumber the rows of a host's tables
-                    cursor.execute("VACUUM")
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                cursor.fetchall()
+            with self._connections.transaction(Mode.WRITE) as transaction:
+                # VACUUM would renumber the rows of a host's tables.
+                sqlite.wipe(transaction.connection, may_rewrite=self._owned)
 
     def close(self) -> None:
         self._connections.close()
 
     def _translate(self, cause: Exception) -> Exception:
-        codes = getattr(cause, "sqlstate", None), getattr(cause, "pgcode", None), *cause.args[:1]
-        if any(code in _CONFLICT_CODES for code in codes):
-            return ConflictError()
-        return UnavailableError(
-            f"The database {self} failed: {cause}. Check that it is up, reachable and has room."
-        )
+        match failure_of(cause):
+            case Failure.CONFLICT:
+                return ConflictError()
+            case Failure.ABSENT if not self._has_worked:
+                remedy = "Check the URL, and that the database and its role exist."
+            case Failure.READ_ONLY if Mode.WRITE not in self._has_worked:
+                remedy = "Write to the primary, not to a replica or a copy."
+            case Failure.REFUSAL:
+                remedy = "Waiting will not help. Check the URL, the password and the role's grants."
+            case _:
+                return UnavailableError(
+                    f"The database {self} failed: {cause}. "
+                    "Check that it is up, reachable and has room."
+                )
+        return ConfigurationError(f"The database {self} refused learntrace: {cause}. {remedy}")
 
 
 def open_database(database: DatabaseLike | None, settings: Settings) -> Database:
     if isinstance(database, os.PathLike):
         database = URL.create("sqlite", database=os.fspath(database))
-    return Database(database or settings.require_database_url(), settings.database_timeout_s)
+    database = database or settings.require_database_url()
+    return Database(database, settings.database_timeout_s, settings.database_schema)

@@ -21,7 +21,7 @@ _DEFAULT_DRIVERS = {
 def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
     url = _parse(database_url)
     try:
-        require_supported(url)
+        _require_supported(url)
         if url.get_backend_name() == "sqlite":
             return sqlite.open_engine(url, timeout_s)
         return _open_server(url, timeout_s)
@@ -32,8 +32,24 @@ def open_engine(database_url: str | URL, timeout_s: float) -> Engine:
         ) from error
 
 
-def require_supported(url: URL) -> None:
+def borrow_engine(engine: Engine, schema: str | None) -> Engine:
+    _require_supported(engine.url)
+    mapped = engine.get_execution_options().get("schema_translate_map") or {}
+    if mapped.get(None) and not schema:
+        # Following it would hide the tables from workers, which know only a URL.
+        raise ConfigurationError(
+            "Your engine has a schema_translate_map, which learntrace does not follow. Say where "
+            "its tables are: with database_schema on PostgreSQL, or else by giving it a URL."
+        )
+    # The host's engine may be set to commit every statement by itself.
+    level = "SERIALIZABLE" if engine.name == "sqlite" else "READ COMMITTED"
+    return engine.execution_options(isolation_level=level, schema_translate_map=None)
+
+
+def _require_supported(url: URL) -> None:
     backend = url.get_backend_name()
+    if backend == "sqlite":
+        sqlite.require_recent()
     if backend != "sqlite" and backend not in _DEFAULT_DRIVERS:
         raise ConfigurationError(
             f"learntrace does not run on {backend}. Use SQLite, PostgreSQL, MySQL or MariaDB."
@@ -51,6 +67,8 @@ def _open_server(url: URL, timeout_s: float) -> Engine:
         # Without these, a server that vanishes holds a connection for hours.
         defaults |= {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
         defaults |= {"fallback_application_name": "learntrace", "client_encoding": "utf8"}
+        if url.get_driver_name() == "psycopg":
+            defaults["prepare_threshold"] = None
     elif url.get_driver_name() == "pymysql":
         defaults |= {"charset": "utf8mb4"}
     else:

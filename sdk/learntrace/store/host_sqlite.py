@@ -14,11 +14,16 @@ from learntrace.types.errors import ConfigurationError
 
 
 class HostSqliteTransaction(SqliteTransaction):
-    def begin(self, mode: Mode) -> None:
+    _secure_delete: int | None = None  # as the host had it
+
+    def begin(self, mode: Mode, schema: str | None = None) -> None:
         self.connection.begin()
         # The host's engine may open a transaction of its own, which takes no write lock.
         if self._driver.in_transaction:
             self._driver.execute("ROLLBACK")
+        if mode is Mode.WRITE:  # an erasure cannot reach what an update has left behind
+            (self._secure_delete,) = self._driver.execute("PRAGMA secure_delete").fetchone()
+            self._driver.execute("PRAGMA secure_delete = ON")
         super().begin(Mode.WRITE if mode is Mode.WRITE else Mode.SNAPSHOT)
 
     def commit(self) -> None:
@@ -28,6 +33,9 @@ class HostSqliteTransaction(SqliteTransaction):
     def close(self) -> None:
         with closing(self.connection):
             self._end("rollback")
+            if self._secure_delete is not None:
+                was = ("OFF", "ON", "FAST")[self._secure_delete]
+                self._driver.execute(f"PRAGMA secure_delete = {was}")
 
     def _end(self, how: str) -> None:
         if self._driver.autocommit is not True:
@@ -39,7 +47,7 @@ class HostSqliteTransaction(SqliteTransaction):
 class _Guest(SqliteTransaction):
     """Reads inside the host's open transaction, and leaves it open."""
 
-    def begin(self, mode: Mode) -> None:
+    def begin(self, mode: Mode, schema: str | None = None) -> None:
         if mode is Mode.WRITE:
             raise ConfigurationError(
                 "Your engine has one connection, and your own transaction is open on it. Commit "

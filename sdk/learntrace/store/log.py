@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, and_, case, func, literal_column, or_, select
 
+from learntrace.process.clock import TICK
 from learntrace.store.tables import corrections, questions, responses
 from learntrace.store.transaction import Shape, Transaction, Values
-from learntrace.types.events import Order, ResponseEvent, order_of
+from learntrace.types.events import CorrectionEvent, Order, ResponseEvent, order_of
 
 
 class ResponseRow(NamedTuple):
@@ -65,6 +66,11 @@ class Correction(NamedTuple):
         """A retraction is final. Of several regrades, the latest wins."""
         return self.score is None, order_of(self.occurred_at, self.recorded_at, ""), self.score or 0
 
+    @property
+    def outlasted_at(self) -> datetime:
+        """The first time at which another regrade wins."""
+        return self.recorded_at + TICK
+
 
 class Pool(NamedTuple):
     """Live responses for which one model predicted nearly the same."""
@@ -95,7 +101,7 @@ def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str
 
 
 def find(
-    transaction: Transaction, tenant: str, events: Collection[ResponseEvent]
+    transaction: Transaction, tenant: str, events: Collection[ResponseEvent | CorrectionEvent]
 ) -> dict[tuple[str, str], Logged]:
     """What the log holds under these events' students and ids."""
     students = [event.student_id for event in events]

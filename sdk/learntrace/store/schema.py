@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sqlalchemy import func, inspect, select
+from sqlalchemy.schema import CreateSchema
 
 import learntrace_migrations
 from learntrace.store import tables
@@ -47,6 +48,8 @@ def migrate(database: Database) -> Schema:
                     f"The database {database} is encoded in {encoding}, which cannot hold every "
                     "id. Use one created with ENCODING 'UTF8'."
                 )
+            if database.schema and not inspect(transaction.connection).has_schema(database.schema):
+                transaction.execute(CreateSchema(database.schema))
         schema = _read(transaction)
         if schema is None or schema.version < VERSION:
             learntrace_migrations.upgrade(transaction.connection)
@@ -54,6 +57,12 @@ def migrate(database: Database) -> Schema:
     if schema is None:
         raise SchemaError(f"The table {tables.schema.name} was emptied. Restore it from a backup.")
     return schema
+
+
+def is_beside_alembic(database: Database) -> bool:
+    """Whether the host's own Alembic looks after the tables around ours."""
+    with database.transaction(Mode.SCAN) as transaction:
+        return inspect(transaction.connection).has_table("alembic_version")
 
 
 def _read(transaction: Transaction) -> Schema | None:

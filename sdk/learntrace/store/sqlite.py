@@ -1,16 +1,51 @@
 """SQLite: a private, durable file that several processes can share."""
 
 import os
+import shutil
 import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Engine, QueuePool, create_engine, event
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event
 
 from learntrace.types.errors import ConfigurationError
 
 PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
+# Rewriting a file of this size takes about a fifth of a second.
+MOST_REWRITTEN_BYTES = 32 << 20
+
+
+def require_recent() -> None:
+    if sqlite3.sqlite_version_info < (3, 38):
+        raise ConfigurationError(
+            f"This Python has SQLite {sqlite3.sqlite_version}. learntrace needs 3.38 or later."
+        )
+
+
+def has_wal_reset_fault() -> bool:
+    """Whether a checkpoint that races another connection's write can corrupt the file."""
+    version = sqlite3.sqlite_version_info
+    mended = (3, 44, 6) <= version < (3, 45) or (3, 50, 7) <= version < (3, 51)
+    return version < (3, 51, 3) and not mended
+
+
+def wipe(connection: Connection, *, may_rewrite: bool) -> None:
+    """SQLite keeps copies of deleted rows in its write-ahead log, and a few in pages that split.
+
+    The rows are gone by now, so a busy or full disk is no failure of the erasure.
+    """
+    driver: Any = connection.connection.driver_connection
+    with suppress(sqlite3.OperationalError):
+        if path := may_rewrite and driver.execute("PRAGMA database_list").fetchone()[2]:
+            ((size,),) = driver.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+            if size <= MOST_REWRITTEN_BYTES and shutil.disk_usage(path).free > 4 * size:
+                driver.execute("VACUUM")
+    with suppress(sqlite3.OperationalError):
+        driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def in_memory(url: URL) -> bool:

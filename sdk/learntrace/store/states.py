@@ -18,6 +18,7 @@ _FORMAT = 3
 # A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
 _COMPRESS_OVER = 4000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+DEFERRED = "deferred"  # the label of a state whose refold was left for later
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(State).decode
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, and_, func, select
+from sqlalchemy import ColumnElement, Table, and_, select
 
 from learntrace.store import tables
 from learntrace.store.transaction import Transaction
@@ -44,14 +44,6 @@ def tenants_naming(transaction: Transaction, student: str) -> set[str]:
         for table in (tables.rejects, tables.statements)
     )
     return {tenant for query in queries for tenant in transaction.execute(query).scalars()}
-
-
-def latest_times(transaction: Transaction, tenants: Sequence[str], student: str) -> list[datetime]:
-    queries = (
-        select(func.max(table.c.occurred_at)).where(_about(table, tenants, student))
-        for table in (tables.responses, tables.corrections)
-    )
-    return [time for query in queries if (time := transaction.execute(query).scalar())]
 
 
 def _about(table: Table, tenants: Sequence[str], student: str) -> ColumnElement[bool]:

@@ -11,8 +11,8 @@ from learntrace.model.steps import Ints
 from learntrace.store.tables import responses, sums
 from learntrace.store.transaction import Shape, Transaction
 
-# Whoever has locked a shard's row for this subject owns the shard.
-_OWNER = -1
+# Whoever has locked a shard's row for this tenant, which is nobody's name, owns the shard.
+_OWNER = ""
 _ROWS_AT_ONCE = 50_000
 
 
@@ -41,15 +41,22 @@ def read(
     """Of the subjects that have any sums, or of all."""
     rows = transaction.get(_SUMS, tenant, *([] if subjects is None else [list(subjects)]))
     found: dict[int, Ints] = {}
+    if not rows:
+        return found
     for row, own in zip(rows, np.array([row[3:] for row in rows], np.int64), strict=True):
         found[row.subject] = found[row.subject] + own if row.subject in found else own
     return found
 
 
-def add(transaction: Transaction, tenant: str, changes: Mapping[int, Ints]) -> None:
-    if changes:
-        shard = 0 if transaction.writes_alone else _take_shard(transaction, tenant)
-        rows = ((tenant, subject, shard, *own.tolist()) for subject, own in changes.items())
+def add(transaction: Transaction, changes: Mapping[str, Mapping[int, Ints]]) -> None:
+    """By tenant, then by subject."""
+    if any(changes.values()):
+        shard = 0 if transaction.writes_alone else _take_shard(transaction)
+        rows = (
+            (tenant, subject, shard, *own.tolist())
+            for tenant, subjects in changes.items()
+            for subject, own in subjects.items()
+        )
         transaction.add(_SUMS, _SUMS.named(rows))
 
 
@@ -61,13 +68,13 @@ def scan(transaction: Transaction, tenant: str) -> Iterator[list[bytes]]:
     return map(list, found.scalars().partitions())
 
 
-def _take_shard(transaction: Transaction, tenant: str) -> int:
+def _take_shard(transaction: Transaction) -> int:
     """The first that is free. There are as many as there have ever been writers at once."""
-    free = select(sums.c.shard).filter_by(tenant=tenant, subject=_OWNER).order_by(sums.c.shard)
+    free = select(sums.c.shard).filter_by(tenant=_OWNER, subject=0).order_by(sums.c.shard)
     shard: int | None = transaction.execute(
         free.limit(1).with_for_update(skip_locked=True)
     ).scalar()
     if shard is None:
         shard = secrets.randbits(31)
-        transaction.insert(_SUMS, [_Row(tenant, _OWNER, shard)])
+        transaction.insert(_SUMS, [_Row(_OWNER, 0, shard)])
     return shard

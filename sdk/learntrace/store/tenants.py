@@ -21,6 +21,11 @@ def find(transaction: Transaction, name: str) -> Tenant | None:
     return next(iter(transaction.get(_TENANTS, name)), None)
 
 
+def add(transaction: Transaction, new: list[Tenant]) -> None:
+    """It is a conflict if another writer has added one meanwhile."""
+    transaction.insert(_TENANTS, new)
+
+
 def lock(transaction: Transaction, name: str) -> Tenant:
     """Waits for other changes to the tenant's catalog or model, and holds off later ones."""
     transaction.insert_missing(_TENANTS, [Tenant(name)])

@@ -1,14 +1,16 @@
 """Reads and writes of many rows by key, in SQLAlchemy Core. `drivers` does the same faster."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import cache, partial
+from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Executable, Table, bindparam, select, tuple_
 
 type Values = Sequence[Any]
-KEYS_PER_QUERY = 5000
+KEYS_PER_QUERY = 500  # with thousands, MySQL gives up on the index
 
 
 class ConflictError(Exception):
@@ -55,10 +57,8 @@ class Transaction:
         self.execute = connection.execute
         self.contended = False  # an earlier attempt lost to another writer
 
-    def begin(self, mode: Mode) -> None:
-        self.connection.begin()
-        if mode is Mode.SNAPSHOT:
-            self.connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    def begin(self, mode: Mode, schema: str | None = None) -> None:
+        raise NotImplementedError
 
     def commit(self) -> None:
         self.connection.commit()
@@ -69,6 +69,17 @@ class Transaction:
 
     def expect_no_pause(self, seconds: int) -> None:
         """Lets the database take our locks back if this process freezes for so long."""
+
+    def end_frozen_writers(self) -> None:
+        """Ends learntrace's writers that froze inside a statement, where no timeout reaches."""
+
+    def now(self) -> datetime:
+        """By the database's clock, which all hosts share."""
+        return datetime.now(UTC)
+
+    def together[T](self, read: Callable[..., T], calls: Iterable[Values]) -> list[T]:
+        """`read(self, *call)` for each call. A read is one `get`, so a driver may merge them."""
+        return [read(self, *call) for call in calls]
 
     def get[R: NamedTuple](
         self, shape: Shape[R], scope: str, *keys: Values, lock: bool = False
@@ -103,11 +114,12 @@ class Transaction:
         if rows and self._update(shape, rows, versions) != len(rows):
             raise ConflictError
 
-    def delete(self, shape: Shape[Any], scope: str, keys: Values) -> None:
-        for first in range(0, len(keys), KEYS_PER_QUERY):
-            scope_column, key_column = shape.key_columns(1)
-            some = keys[first : first + KEYS_PER_QUERY]
-            self.execute(shape.table.delete().where(scope_column == scope, key_column.in_(some)))
+    def delete(self, shape: Shape[Any], *keys: str | Values) -> None:
+        """`keys` has a value for each leading column of the key, then a list for the next."""
+        *leading, last = zip(shape.table.primary_key, keys, strict=False)
+        for some in batched(last[1], KEYS_PER_QUERY, strict=False):
+            fixed = (column == value for column, value in leading)
+            self.execute(shape.table.delete().where(*fixed, last[0].in_(some)))
 
     def _get(
         self, shape: Shape[Any], scope: str, keys: Sequence[Values], lock: bool

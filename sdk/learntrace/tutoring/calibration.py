@@ -44,12 +44,16 @@ class Cases(NamedTuple):
     standing: Doubles  # [N, 2] logits: of the model's forecast, and of the student's whole record
 
 
-def cases_of(model_id: str, subjects: Ints, forecast: Floats, record: Doubles) -> Cases:
+def owner_of(tenant: str, model_id: str) -> int:
+    """Sets subjects apart: other students, and another model's forecasts, need other curves."""
+    return subject_of(tenant, model_id)
+
+
+def cases_of(owner: int | Ints, subjects: Ints, forecast: Floats, record: Doubles) -> Cases:
     """`subjects` are [N, 2] from the vocabulary. `record` is the answers so far, and their sum."""
     answers, earned = record.T
     stage = np.searchsorted(STAGES, answers, "right")
-    # Another model's forecasts need other curves.
-    keys = np.array([stage, subjects[:, 0] + stage, subjects[:, 1]]).T + subject_of(model_id)
+    keys = (np.array([stage, subjects[:, 0] + stage, subjects[:, 1]]) + owner).T
     share = (earned + RECORD_PRIOR * USUAL_SHARE) / (answers + RECORD_PRIOR)
     return Cases(keys, logit_of(np.array([forecast, share]).T))
 

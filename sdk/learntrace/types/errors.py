@@ -20,6 +20,10 @@ class SchemaError(LearntraceError):
 class BundleError(LearntraceError):
     """A model bundle is damaged, or is of a format that this release cannot read."""
 
+    def __init__(self, message: str, model_id: str | None = None) -> None:
+        super().__init__(message)
+        self.model_id = model_id  # of a model that loaded, and failed as it ran
+
 
 class UnavailableError(LearntraceError):
     """The database or the broker did not do what was asked. Trying again is safe."""

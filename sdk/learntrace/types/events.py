@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from math import inf
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import quote
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -13,6 +13,7 @@ from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 
 MAX_MESSAGE_BYTES = 65_536
+MAX_NAMED_IDS = 50  # so many of the longest still fit a message
 
 Order = tuple[float, float, str]
 
@@ -26,12 +27,12 @@ def order_of(occurred_at: datetime | None, recorded_at: datetime, event_id: str)
 class _Event:
     version: Literal[1] = 1
     tenant: fields.Tenant = "default"
-    student_id: fields.Id
     recorded_at: fields.Time
 
 
 @dataclass(slots=True, kw_only=True)
 class _AboutResponse(_Event):
+    student_id: fields.Id
     event_id: fields.Id
     occurred_at: fields.Time | None
 
@@ -52,6 +53,7 @@ class ResponseEvent(_AboutResponse):
     hints: fields.Hints | None = None
     context: fields.Context | None = None
     choice: fields.Id | None = None
+    statement: bool = False  # whether `event_id` is an xAPI statement's, which a void may name
 
 
 @dataclass(slots=True, kw_only=True)
@@ -74,9 +76,23 @@ class ErasureEvent(_Event):
     """Everything that the student did up to `recorded_at` is removed, and stays removed."""
 
     type: Literal["erasure"] = "erasure"
+    student_id: fields.Id
+    # Answers that go too, though a wrong clock has put them after `recorded_at`.
+    event_ids: Annotated[tuple[fields.Id, ...], Field(max_length=MAX_NAMED_IDS)] = ()
 
 
-Event = ResponseEvent | RegradeEvent | RetractionEvent | ErasureEvent
+@dataclass(slots=True, kw_only=True)
+class VoidEvent(_Event):
+    """The xAPI statement named by `event_id` is retracted, whoever its student is."""
+
+    student_id: ClassVar[str] = ""
+    type: Literal["void"] = "void"
+    event_id: fields.Id
+
+
+CorrectionEvent = RegradeEvent | RetractionEvent
+StudentEvent = ResponseEvent | CorrectionEvent | ErasureEvent
+Event = StudentEvent | VoidEvent
 
 _EVENT: TypeAdapter[Event] = fields.adapter(Annotated[Event, Field(discriminator="type")])
 
@@ -104,6 +120,11 @@ def decode(message: bytes | None) -> Event:
 
 def message_key(tenant: str, student_id: str) -> bytes:
     return f"{_escaped(tenant)}/{student_id}".encode()
+
+
+def student_key(key: bytes) -> bytes:
+    """Without the tail that makes a message's key unique, where a topic may be compacted."""
+    return key.partition(b"\0")[0]
 
 
 @lru_cache(maxsize=1024)

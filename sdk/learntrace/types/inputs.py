@@ -83,7 +83,7 @@ class Response(_Input, frozen=True):
             require_not_far_ahead(self.occurred_at, clock.now())
 
     def to_event(self, tenant: str) -> ResponseEvent:
-        now = clock.now()
+        now = clock.stamp(self.occurred_at)
         return ResponseEvent(
             tenant=tenant,
             student_id=self.student_id,

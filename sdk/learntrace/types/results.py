@@ -6,10 +6,23 @@ from enum import StrEnum
 from typing import Literal
 
 
+class Outcome(StrEnum):
+    """What became of an answer or a correction."""
+
+    RECORDED = "recorded"
+    QUEUED = "queued"  # Kafka has it, and no more is known yet
+    DUPLICATE = "duplicate"  # it was recorded before, and counts once
+    CONFLICT = "conflict"  # its id is taken by another answer, which stays
+    UNMATCHED = "unmatched"  # no answer has this id; the correction waits for one
+    SUPERSEDED = "superseded"  # a retraction or a later regrade is in force
+    ERASED = "erased"  # it is from before the student's erasure, and was dropped
+
+
 @dataclass(frozen=True, slots=True)
 class Receipt:
     event_id: str
     via: Literal["kafka", "sql"]  # which of the two has the event safe
+    outcome: Outcome = Outcome.RECORDED
 
 
 class Basis(StrEnum):

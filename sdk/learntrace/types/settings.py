@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     )
 
     database_url: SecretStr | None = None
+    database_schema: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,62}$")] | None = None
     database_timeout_s: PositiveFloat = 8.0
 
     kafka: str = ""  # bootstrap servers, separated by commas

@@ -1,6 +1,6 @@
 """A batch of statements as events, with a receipt for each."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 from uuid import uuid4
@@ -8,11 +8,18 @@ from uuid import uuid4
 from learntrace.process import clock
 from learntrace.types import events
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.events import ResponseEvent
+from learntrace.types.events import ResponseEvent, VoidEvent
 from learntrace.types.records import Answer, Skip, Void
+from learntrace.types.results import Outcome
 from learntrace.xapi.statements import StatementReader, unwrapped
 
-CONFLICT = "a statement with other content already has this id"
+_UNRECORDED: dict[Outcome | None, dict[str, Any]] = {
+    Outcome.CONFLICT: {
+        "outcome": "conflict",
+        "reason": "a statement with other content already has this id",
+    },
+    Outcome.ERASED: {"outcome": "skipped", "reason": "its student was erased"},
+}
 
 type Statements = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
@@ -31,7 +38,7 @@ class Batch:
 
     def __init__(self, statements: Statements, reader: StatementReader, tenant: str) -> None:
         self.answers: list[ResponseEvent] = []
-        self.voids: set[str] = set()
+        self.voids: list[VoidEvent] = []
         self._receipts: list[tuple[StatementReceipt, ResponseEvent | None]] = []
         if isinstance(statements, str | bytes) or not isinstance(statements, Iterable):
             raise InvalidInputError("statements: should be a parsed JSON object, or a list of them")
@@ -49,12 +56,10 @@ class Batch:
             except InvalidInputError as error:
                 raise InvalidInputError(f"statements[{place}]: {error}") from error
 
-    def receipts(self, conflicts: Collection[ResponseEvent]) -> list[StatementReceipt]:
-        refused = set(map(id, conflicts))
+    def receipts(self, outcomes: Mapping[int, Outcome]) -> list[StatementReceipt]:
+        """`outcomes` are by the `id` of each answer."""
         return [
-            replace(receipt, outcome="conflict", reason=CONFLICT)
-            if id(event) in refused
-            else receipt
+            replace(receipt, **_UNRECORDED.get(outcomes.get(id(event)), {}))
             for receipt, event in self._receipts
         ]
 
@@ -64,15 +69,21 @@ class Batch:
             case Skip(reason):
                 receipt = StatementReceipt(statement_id, "skipped", reason)
             case Void(target):
-                self.voids.add(target)
+                self.voids.append(
+                    VoidEvent(tenant=tenant, event_id=target, recorded_at=clock.now())
+                )
                 receipt = StatementReceipt(statement_id, "voided")
             case Answer(_, student, question):
-                now = clock.now()
+                now = clock.stamp(meaning.occurred_at)
                 values = meaning._replace(
                     event_id=statement_id, occurred_at=meaning.occurred_at or now
                 )
                 built = events.build(
-                    type="response", tenant=tenant, recorded_at=now, **values._asdict()
+                    type="response",
+                    tenant=tenant,
+                    recorded_at=now,
+                    statement=True,
+                    **values._asdict(),
                 )
                 self.answers.append(event := cast(ResponseEvent, built))
                 receipt = StatementReceipt(statement_id, "recorded", None, student, question)

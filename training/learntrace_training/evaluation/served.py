@@ -26,7 +26,7 @@ def predict_as_served(model: Model, history: pl.DataFrame) -> Floats:
     rows, subjects, record, first_try = map(np.concatenate, zip(*parts, strict=True))
     order = rows.argsort()
     rows, first_try = rows[order], first_try[order]
-    cases = calibration.cases_of(model.id, subjects[order], probability[rows], record[order])
+    cases = calibration.cases_of(0, subjects[order], probability[rows], record[order])
     tallies = calibration.tallies_of(cases, history["score"].to_numpy()[rows])
     terms = calibration.products(tallies)[1] * first_try[:, None]
     sums = np.stack([_earlier(subject, terms) for subject in cases.subjects.T], 1)

@@ -2,9 +2,10 @@
 
 import io
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from psycopg.adapt import Dumper
@@ -13,7 +14,8 @@ from psycopg.pq import Format
 from psycopg.rows import tuple_row
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer
 
-from learntrace.store.transaction import Merge, Mode, Shape, Transaction, Values
+from learntrace.store.servers import PostgresTransaction
+from learntrace.store.transaction import Merge, Shape, Transaction, Values
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
 
 _TYPE_NAMES = {
@@ -25,13 +27,6 @@ _TYPE_NAMES = {
     Instant: "timestamptz",
     Integer: "int4",
 }
-
-# All access here is by primary key. Statistics lag behind a table that is filling fast, and
-# would have the planner scan it.
-BY_INDEX = (
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; "
-    "SET LOCAL enable_mergejoin = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
-)
 
 
 class _Array:
@@ -75,18 +70,54 @@ def open_cursor(driver: Any) -> psycopg.Cursor[Values]:
     return cursor
 
 
-class PsycopgTransaction(Transaction):
+class _Together(Transaction):
+    """Stands in for a transaction twice: to note what reads ask for, then to give them it."""
+
+    def __init__(self, contended: bool) -> None:
+        self.contended = contended
+        self.asked: tuple[Shape[Any], bool] | None = None
+        self.keys: list[list[Any]] = []  # a list for each key column, the scope's too
+        self.found: defaultdict[str, list[Values]] | None = None
+
+    def _get(self, shape: Shape[Any], scope: str, keys: Sequence[Values], lock: bool) -> Values:
+        if self.found is not None:
+            return self.found[scope]
+        wanted = [[scope] * (len(keys[0]) if keys else 1), *keys]
+        self.asked, self.keys = (shape, lock), self.keys or [[] for _ in wanted]
+        for column, values in zip(self.keys, wanted, strict=True):
+            column.extend(values)
+        return ()
+
+
+class PsycopgTransaction(PostgresTransaction):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
-        self._cursor = open_cursor(connection.connection.driver_connection)
+        self._driver = cast(psycopg.Connection, connection.connection.driver_connection)
+        self._cursor = open_cursor(self._driver)
+        # Behind a pooler, a prepared statement is on some other connection the next time.
+        self._threshold, self._driver.prepare_threshold = self._driver.prepare_threshold, None
 
-    def begin(self, mode: Mode) -> None:
-        super().begin(mode)
-        if mode is not Mode.SCAN:
-            self._cursor.execute(f"{BY_INDEX}; SET LOCAL lock_timeout = '5s'", prepare=False)
+    def close(self) -> None:
+        self._driver.prepare_threshold = self._threshold
+        super().close()
 
-    def expect_no_pause(self, seconds: int) -> None:
-        self._cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
+    def together[T](self, read: Callable[..., T], calls: Iterable[Values]) -> list[T]:
+        if len(calls := list(calls)) < 2:
+            return super().together(read, calls)
+        merged = _Together(self.contended)
+        results = merged.together(read, calls)
+        if not merged.asked:
+            return results
+        (shape, lock), key_count = merged.asked, len(merged.keys) - 1
+        arrays = _arrays(shape.key_columns(key_count), merged.keys)
+        self._cursor.execute(_select_each(shape, key_count, lock), arrays, binary=True)
+        merged.found = defaultdict(list)
+        for row in self._cursor.fetchall():
+            merged.found[row[0]].append(row[1:])
+        return merged.together(read, calls)
+
+    def _set(self, settings: str) -> None:
+        self._cursor.execute(settings)
 
     def _get(self, shape: Shape[Any], scope: str, keys: Sequence[Values], lock: bool) -> Values:
         arrays = _arrays(shape.key_columns(len(keys))[1:], keys)
@@ -140,15 +171,30 @@ def _unnest(columns: Iterable[Column[Any]]) -> str:
 @cache
 def _select(shape: Shape[Any], key_count: int, lock: bool) -> str:
     scope, *keys = shape.key_columns(key_count)
-    conditions = [f"{scope.name} = %b", *(f"{key.name} = wanted.{key.name}" for key in keys)]
-    # OFFSET 0 keeps the subquery apart, so that each key is one probe of the index.
-    one_key = (
-        f"SELECT {_list(shape.columns)} FROM {shape.table.name} "
-        f"WHERE {' AND '.join(conditions)} OFFSET 0 {'FOR UPDATE' if lock else ''}"
+    found = _probe(shape, keys, lock, f"{scope.name} = %b")
+    return f"SELECT found.* FROM {_for_each(keys, found)}" if keys else found
+
+
+@cache
+def _select_each(shape: Shape[Any], key_count: int, lock: bool) -> str:
+    """In many scopes. Each row starts with its own."""
+    keys = shape.key_columns(key_count)
+    return (
+        f"SELECT wanted.{keys[0].name}, found.* FROM {_for_each(keys, _probe(shape, keys, lock))}"
     )
-    if not keys:
-        return one_key
-    return f"SELECT found.* FROM {_unnest(keys)} wanted ({_list(keys)}), LATERAL ({one_key}) found"
+
+
+def _probe(shape: Shape[Any], keys: list[Column[Any]], lock: bool, *also: str) -> str:
+    conditions = " AND ".join([*also, *(f"{key.name} = wanted.{key.name}" for key in keys)])
+    # OFFSET 0 keeps the subquery apart, so that each key is one probe of the index.
+    return (
+        f"SELECT {_list(shape.columns)} FROM {shape.table.name} "
+        f"WHERE {conditions} OFFSET 0 {'FOR UPDATE' if lock else ''}"
+    )
+
+
+def _for_each(keys: list[Column[Any]], probe: str) -> str:
+    return f"{_unnest(keys)} wanted ({_list(keys)}), LATERAL ({probe}) found"
 
 
 @cache

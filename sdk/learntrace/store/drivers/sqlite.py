@@ -27,7 +27,7 @@ class SqliteTransaction(Transaction):
         driver = driver or connection.connection.driver_connection
         self._driver: sqlite3.Connection = driver
 
-    def begin(self, mode: Mode) -> None:
+    def begin(self, mode: Mode, schema: str | None = None) -> None:
         self.contended = False
         if mode is Mode.WRITE or mode is Mode.SNAPSHOT:
             self._driver.execute("BEGIN IMMEDIATE" if mode is Mode.WRITE else "BEGIN")

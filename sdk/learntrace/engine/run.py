@@ -1,0 +1,79 @@
+"""Takes students' steps: through the model, the verdict and what is learnt across students."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress, groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from learntrace.engine.scope import Scope, sums_together
+from learntrace.engine.steps import Step
+from learntrace.model.bundle import Floats
+from learntrace.model.state import State
+from learntrace.model.steps import Steps, take_steps
+from learntrace.tutoring import calibration
+from learntrace.tutoring.evidence import Marks, mark
+from learntrace.tutoring.verdict import DEFAULT_RULE, judge
+
+
+class Run(NamedTuple):
+    scope: Scope
+    state: State  # it is changed in place
+    steps: list[Step]
+
+
+class Folded(NamedTuple):
+    state: State
+    skills: Collection[str]  # that moved
+    predicted: dict[str, float]  # before each response that was folded, by event id
+    tallies: dict[str, bytes]  # of those responses, where they have one
+    old_tallies: Mapping[str, bytes] = {}  # that these replace
+    refolded: bool = False  # from the start of the log
+    deferred: bool = False  # it must be, and was not
+
+
+def run(runs: Sequence[Run]) -> list[Folded]:
+    """The runs share a model, and each scope's stand together."""
+    if not runs:
+        return []
+    model, states = runs[0].scope.model, [one.state for one in runs]
+    answers = [[step.answer for step in one.steps] for one in runs]
+    encoded = take_steps(model.vocabulary, states, answers)
+    forecasts, marks = model.run_steps(states, encoded), mark(states, answers, encoded)
+    judge(answers, encoded, marks, DEFAULT_RULE)
+    probabilities, tallies = _learn(runs, encoded, forecasts, marks)
+    folded, end = [], 0
+    for (_, state, steps), skills in zip(runs, encoded.practised, strict=True):
+        if steps:
+            state.last = steps[-1].order
+        own = [*enumerate((step.event_id for step in steps), end)]
+        end += len(steps)
+        predicted = {event_id: probabilities[at] for at, event_id in own}
+        tallied = (
+            {event_id: tallies[at] for at, event_id in own if at in tallies} if tallies else {}
+        )
+        folded.append(Folded(state, skills, predicted, tallied))
+    return folded
+
+
+def _learn(
+    runs: Sequence[Run], steps: Steps, forecasts: Floats, marks: Marks
+) -> tuple[list[float], dict[int, bytes]]:
+    """What was predicted before each step, and by step the tallies of those that have one."""
+    (new,) = (steps.question == 0).nonzero()
+    if not len(new):
+        return forecasts.tolist(), {}
+    counts = {
+        scope: sum(len(one.steps) for one in own)
+        for scope, own in groupby(runs, attrgetter("scope"))
+    }
+    owners = np.repeat([scope.owner for scope in counts], list(counts.values()))
+    cases = calibration.cases_of(
+        owners[new], steps.subjects[new], forecasts[new], steps.record[new]
+    )
+    ends = np.searchsorted(new, np.cumsum(list(counts.values())))
+    subjects = [own.ravel().tolist() for own in np.split(cases.subjects, ends[:-1])]
+    forecasts[new] = calibration.calibrated(cases, sums_together(list(counts), subjects))
+    tallies = zip(new.tolist(), calibration.tallies_of(cases, steps.outcome[new, 0]), strict=True)
+    return forecasts.tolist(), dict(compress(tallies, marks.first_try[new].tolist()))

@@ -1,0 +1,69 @@
+"""A student's responses as a fold takes them: corrected, tagged and in order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from learntrace.engine.dedupe import News
+from learntrace.engine.scope import Scope
+from learntrace.model.state import Answer
+from learntrace.store import log
+from learntrace.store.log import Correction, Logged
+from learntrace.types.events import Order, ResponseEvent, order_of
+
+
+class Step(NamedTuple):
+    """A response that counts, with its corrections made and the catalog's skills."""
+
+    order: Order
+    event_id: str
+    answer: Answer
+    choice: str | None
+
+
+def whole_steps(
+    news: News,
+    students: Sequence[str],
+    logs: Mapping[str, list[Logged]] | None = None,
+) -> dict[str, list[Step]]:
+    """All that counts for each student: the log, and the news."""
+    scope = news.scope
+    logs = log.read(scope.transaction, scope.tenant, students) if logs is None else logs
+    unread = [student for student in students if student not in news.students]
+    corrections = log.read_corrections(scope.transaction, scope.tenant, unread)
+    scope.look_up(row.question_id for rows in logs.values() for row in rows)
+    whole = {}
+    for student in students:
+        rows = logs.get(student, [])
+        if erasure := news.erasures.get(student):
+            rows = [row for row in rows if row.event_id not in erasure.event_ids]
+        in_force = corrections.get(student) or news.corrections.get(student)
+        whole[student] = steps_of(scope, [*rows, *news.responses.get(student, ())], in_force)
+    return whole
+
+
+def steps_of(
+    scope: Scope,
+    responses: Iterable[ResponseEvent | Logged],
+    corrections: Mapping[str, Correction] | None,
+) -> list[Step]:
+    steps, entries = [], scope.entries
+    for response in responses:
+        score: float | None = response.score
+        if corrections and response.event_id in corrections:
+            score = corrections[response.event_id].score
+        if score is None:
+            continue
+        order = order_of(response.occurred_at, response.recorded_at, response.event_id)
+        entry = entries[response.question_id]
+        answer = Answer(
+            response.question_id,
+            entry.skills,
+            score,
+            order[0] if response.occurred_at else None,
+            response.duration_s,
+            response.hints,
+            entry.guess,
+        )
+        steps.append(Step(order, response.event_id, answer, response.choice))
+    steps.sort()
+    return steps
