@@ -7,7 +7,7 @@ import numpy as np
 from learntrace.model.bundle import Bundle, starter_bytes
 
 
-def variant(name="variant", question_skills=None, shift=0.5, extras=None):
+def variant(name="variant", question_skills=None, shift=0.5, extras=None, known_shift=0):
     """The starter with other numbers. It knows the questions in `question_skills`."""
     starter = Bundle.from_bytes(starter_bytes())
     question_skills = question_skills or {}
@@ -22,6 +22,7 @@ def variant(name="variant", question_skills=None, shift=0.5, extras=None):
     )
     skill_table = starter.skill_table.repeat(len(skills) + 1, 0)
     skill_table[:, 0] += np.float32(shift)
+    skill_table[1:, 0] += np.float32(known_shift)
     return replace(
         starter,
         manifest=manifest,

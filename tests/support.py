@@ -12,6 +12,7 @@ from sqlalchemy import text
 from learntrace.engine.refold import tenant_names
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.verify import verify, verify_sums
+from learntrace.store import tables
 from learntrace.store.engines import open_engine
 from learntrace.types.settings import Settings
 from learntrace_consumer.worker.loop import Worker
@@ -31,6 +32,11 @@ def sql(url, statement, **parameters):
 
 def count(url, table):
     return sql(url, f"SELECT count(*) FROM learntrace_{table}")[0][0]
+
+
+def everything(url):
+    rows = (sql(url, f"SELECT * FROM {table}") for table in tables.metadata.tables)
+    return repr(list(rows))
 
 
 def cli(*arguments, status=0, **options):

@@ -72,7 +72,7 @@ def _explain(error: Exception) -> str:
     cause = error.__cause__ or error
     if isinstance(cause, ModuleNotFoundError) and cause.name in EXTRA_OF_MODULE:
         extra = EXTRA_OF_MODULE[cause.name]
-        if extra == "files" and sys.argv[1] in ("train", "evaluate", "add-questions"):
+        if extra == "files" and sys.argv[1] in ("train", "evaluate", "add-questions", "report"):
             extra = "train"  # which includes it
         return f"this command needs {cause.name}. Install learntrace's `{extra}` extra."
     if isinstance(error, LearntraceError):

@@ -7,6 +7,7 @@ import typer
 from rich.console import Console
 
 if TYPE_CHECKING:
+    from learntrace import Client
     from learntrace.engine.tracer import Tracer
 
 Database = Annotated[
@@ -30,3 +31,10 @@ def open_tracer(database: str | None) -> Tracer:
     from learntrace.engine.tracer import Tracer  # `--help` should not wait for it
 
     return Tracer.open(database)
+
+
+def open_client(database: str | None, kafka: str | None, tenant: str) -> Client:
+    """No page is waiting, and only what reaches Kafka is repeated after a restore."""
+    from learntrace import connect
+
+    return connect(database, kafka=kafka, tenant=tenant, kafka_timeout_s=15, database_timeout_s=300)

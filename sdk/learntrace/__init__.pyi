@@ -16,6 +16,11 @@ from .tutoring.recommendation import Recommendation as Recommendation
 from .tutoring.stuck import Stuck as Stuck
 from .tutoring.stuck import StuckRule as StuckRule
 from .tutoring.verdict import MasteryRule as MasteryRule
+from .types.changes import Cause as Cause
+from .types.changes import Change as Change
+from .types.changes import ChangeKind as ChangeKind
+from .types.changes import Due as Due
+from .types.changes import Repair as Repair
 from .types.errors import BundleError as BundleError
 from .types.errors import ConfigurationError as ConfigurationError
 from .types.errors import InvalidInputError as InvalidInputError

@@ -17,7 +17,7 @@ import learntrace
 from learntrace import OVERALL
 from scripts.servers import Kafka, free_port
 from tests.faults import tools
-from tests.support import cli, count, drain, eventually
+from tests.support import cli, count, drain, eventually, sql
 
 SECRET = uuid.uuid4().hex
 # As docs/guides/operations.md has them.
@@ -87,14 +87,14 @@ def site(broker, sqlite_url, monkeypatch):
                 topic = {"num_partitions": 1, "replication_factor": 1, "configs": configs}
                 admin.create_topics({name: topic})
 
-        def grant(self, role, rights):
+        def grant(self, role, rights, suffix=""):
             acls = [
                 ACL(
                     f"User:{role}",
                     "*",
                     ACLOperation[right],
                     ACLPermissionType.ALLOW,
-                    ResourcePattern(ResourceType[kind], name),
+                    ResourcePattern(ResourceType[kind], name + suffix),
                 )
                 for kind, own in rights.items()
                 for right in own
@@ -146,11 +146,15 @@ def test_the_least_rights_are_enough_even_on_a_compacted_topic(site, broker, sql
     assert SECRET not in caplog.text and clients_token()[:20] not in caplog.text
 
 
-def test_a_worker_that_may_create_the_topic_does(site):
+def test_a_worker_that_may_create_the_topics_does(site, sqlite_url):
     site.grant("worker", {"TOPIC": ["READ", "CREATE", "DESCRIBE_CONFIGS"], "GROUP": ["READ"]})
+    site.grant("worker", {"TOPIC": ["WRITE", "CREATE"]}, ".changes")
+    with learntrace.connect(kafka="") as sdk:
+        sdk.record_responses(learntrace.Response("ada", n, correct=True) for n in range(6))
     site.act_as("worker")
     drain()
     assert json.loads(tools.command("status", "--json"))["problems"] == []
+    assert sql(sqlite_url, "SELECT 1 FROM learntrace_serials WHERE name = 'published'")
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,8 @@ def test_a_student_sees_mastery_move_and_so_does_the_teacher(embedded):
         assert bars == sorted(set(bars)) and bars[-1] == 100
         expect(page.locator(".why")).to_have_text("Ready to start on Equivalent fractions.")
 
+        expect(page.locator("#badges")).to_have_text("Your badges: Parts of a whole.")
+
         page.get_by_role("link", name="Teacher").click()
         row = page.locator("tr", has_text="<b>Guest</b>")
         expect(row.locator("td").first).to_have_text("✓ mastered")

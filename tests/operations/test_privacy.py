@@ -8,17 +8,11 @@ from datetime import UTC, datetime
 import pytest
 
 import learntrace
-from learntrace.store import tables
 from tests.faults import tools
 from tests.formats.support import SITE, statement, uuid, voiding
-from tests.support import count, differences, drain, sql
+from tests.support import count, differences, drain, everything, sql
 
 NAME = "ada-lovelace"
-
-
-def everything(url):
-    rows = (sql(url, f"SELECT * FROM {table}") for table in tables.metadata.tables)
-    return repr(list(rows))
 
 
 def study(sdk, student=NAME):

@@ -21,22 +21,22 @@ def activate(
 ) -> None:
     """Store a bundle and make it the active model. Nothing needs a restart."""
     from learntrace.model.bundle import read_bundle_file
-    from learntrace_cli.refolding import refold_unless_a_worker_will
+    from learntrace_cli.refolding import after_change_of_model
 
     content = read_bundle_file(bundle)
     with open_tracer(database) as tracer:
         out.print(f"Activated {tracer.models.activate(tenant, content)}")
-        refold_unless_a_worker_will(tracer, tenant)
+        after_change_of_model(tracer, tenant)
 
 
 @models.command()
 def rollback(database: Database = None, tenant: Tenant = "default") -> None:
     """Return to the model that the active one replaced."""
-    from learntrace_cli.refolding import refold_unless_a_worker_will
+    from learntrace_cli.refolding import after_change_of_model
 
     with open_tracer(database) as tracer:
         out.print(f"Rolled back to {tracer.models.rollback(tenant)}")
-        refold_unless_a_worker_will(tracer, tenant)
+        after_change_of_model(tracer, tenant)
 
 
 @models.command("list")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import learntrace
-from learntrace_cli.options import Database, Kafka, Tenant, out, print_json
+from learntrace_cli.options import Database, Kafka, Tenant, open_client, out, print_json
 
 app = typer.Typer()
 
@@ -33,7 +33,6 @@ def erase_student(
     kafka: Kafka = None,
 ) -> None:
     """Remove a student for good."""
-    # No page is waiting, and only an erasure that reaches Kafka is repeated after a restore.
-    with learntrace.connect(database, kafka=kafka, tenant=tenant, kafka_timeout_s=15) as sdk:
+    with open_client(database, kafka, tenant) as sdk:
         sdk.erase_student(student_id, all_tenants=all_tenants)
     out.print("Erased.")

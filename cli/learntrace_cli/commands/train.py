@@ -62,7 +62,7 @@ def train(
     """Train a model, and write it as a bundle or activate it."""
     from learntrace.formats import read_history, read_questions
     from learntrace.model.bundle import Bundle
-    from learntrace_cli.refolding import refold_unless_a_worker_will
+    from learntrace_cli.refolding import after_change_of_model
     from learntrace_training import training
     from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.evaluation.protocols import training_rows
@@ -101,7 +101,8 @@ def train(
             if activate:
                 decision = improve(tracer, tenant, fit)
                 trained, report = decision.candidate, decision.as_json()
-                refold_unless_a_worker_will(tracer, tenant)
+                if decision.activated:
+                    after_change_of_model(tracer, tenant)
             else:
                 history = read_log(tracer, tenant)
                 trained = fit_on_log(fit, training_rows(history, protocol))

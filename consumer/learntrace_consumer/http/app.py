@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
 from learntrace.types.fields import explain
-from learntrace_consumer.http import routes, xapi
+from learntrace_consumer.http import repairs, routes, xapi
 from learntrace_consumer.http.guard import MAX_REQUESTS
 from learntrace_consumer.http.tokens import Token
 
@@ -48,7 +48,7 @@ def create_app(
     app.state.sdk, app.state.tokens = sdk, tokens
     app.state.places = asyncio.Semaphore(MAX_REQUESTS)
     app.state.xapi_site, app.state.xapi_verbs = xapi_site, xapi_verbs
-    for router in (routes.public, routes.router, xapi.public, xapi.router):
+    for router in (routes.public, routes.router, repairs.router, xapi.public, xapi.router):
         app.include_router(router)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(LearntraceError)(_failed)

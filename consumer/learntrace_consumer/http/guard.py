@@ -137,3 +137,4 @@ def _client_with(right: Right) -> Any:
 Reader = Annotated[Client, _client_with(Right.READ)]
 Recorder = Annotated[Client, _client_with(Right.RECORD)]
 Changer = Annotated[Client, _client_with(Right.CHANGE)]
+Administrator = Annotated[Client, _client_with(Right.REPAIR)]

@@ -6,6 +6,8 @@ from fastapi import APIRouter, Body, Query
 from pydantic import AwareDatetime, BaseModel, Field
 
 from learntrace import (
+    Change,
+    Due,
     Mastery,
     Prediction,
     Question,
@@ -40,6 +42,18 @@ class Choice(BaseModel, extra="forbid"):
     candidates: Annotated[list[fields.QuestionId], _FEW] | None = None
     skills: Annotated[list[fields.Id], _FEW] | None = None
     goal: Literal["learn", "assess"] = "learn"
+
+
+class LastDue(BaseModel, extra="forbid"):
+    student_id: fields.Id
+    skill: fields.Id
+    review_at: fields.Time
+
+
+class DuePage(BaseModel, extra="forbid"):
+    at: fields.Time | None = None
+    after: LastDue | None = None
+    limit: int = 1000
 
 
 public = APIRouter()
@@ -112,3 +126,16 @@ def next_question(sdk: Reader, choice: Choice) -> Recommendation:
 def question_report(sdk: Reader) -> dict[str, QuestionReport]:
     """By question, the most pressing first. It reads all the tenant's answers."""
     return sdk.question_report()
+
+
+@router.get("/changes")
+def changes(sdk: Reader, after: str | None = None, limit: int = 1000) -> list[Change]:
+    """Oldest first. Pass the last one's `cursor` as `after` the next time."""
+    return sdk.changes(after, limit)
+
+
+@router.post("/due-students")
+def due_students(sdk: Reader, page: DuePage) -> list[Due]:
+    """Changes nothing. For the next page, pass the last one as `after`."""
+    after = Due(**dict(page.after)) if page.after else None
+    return sdk.due_students(at=page.at, after=after, limit=page.limit)

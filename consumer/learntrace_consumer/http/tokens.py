@@ -16,10 +16,11 @@ class Right(Flag):
     READ = auto()
     RECORD = auto()
     CHANGE = auto()  # void, retract, regrade, and edit the catalog
+    REPAIR = auto()  # and remove, across students
 
 
 _ACCESS = {
-    "all": Right.READ | Right.RECORD | Right.CHANGE,
+    "all": Right.READ | Right.RECORD | Right.CHANGE | Right.REPAIR,
     "read": Right.READ,
     "write": Right.RECORD | Right.CHANGE,
     "record": Right.RECORD,

@@ -16,6 +16,7 @@ FAILURES = Counter("learntrace_failures", "Failures that the worker waited out."
 TOPICS_REPLACED = Counter(
     "learntrace_topics_replaced", "Times the topic was deleted and made anew."
 )
+CHANGES = Counter("learntrace_changes_published", "Changes published to their topic.")
 REFOLDS = Counter("learntrace_refolds", "Stale states refolded in idle time.")
 BATCH_SECONDS = Histogram("learntrace_batch_seconds", "Time to apply and commit a batch.")
 LAG = Gauge("learntrace_lag_messages", "Messages not yet applied, in this worker's partitions.")

@@ -1,5 +1,6 @@
 """What an operator wants to know at a glance."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -12,12 +13,13 @@ from learntrace.engine.tracer import Tracer
 from learntrace.kafka.compat import topic_id
 from learntrace.kafka.options import is_compacted, open_admin, open_consumer
 from learntrace.model.runtime import Model
-from learntrace.store import log, models, positions, rejects
+from learntrace.store import changes, journal, log, models, positions, rejects
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import BundleError, ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
 from learntrace_consumer.ops import losses, topic
 
+UNPUBLISHED_S = 300
 _RECOVER = "Import those answers again, then run `learntrace status --clear-losses`."
 
 
@@ -35,7 +37,8 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         times = [position.newest_event_at for position in stored if position.newest_event_at]
         # Where no consumer keeps the time, it takes a scan of the log.
         newest = max(times, default=None) if stored else log.newest_recorded_at(transaction)
-        rejected = rejects.count(transaction)
+        rejected, lacking = rejects.count(transaction), journal.missing(transaction)
+        waiting = changes.read(transaction, None, changes.serial(transaction, changes.PUBLISHED), 1)
     topic_ids = {position.topic_id for position in stored}
     problems, lag, expired = [], None, sum(position.expired for position in stored)
     if settings.kafka:
@@ -51,6 +54,17 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         problems.append(f"Kafka deleted {expired} messages before they were applied. {_RECOVER}")
     if len(topic_ids) > 1:
         problems.append(f"The topic was deleted, with whatever was unread in it. {_RECOVER}")
+    for name, kind, edits, since in lacking:
+        what = "changes to the catalog" if kind == "catalog_edit" else "changes of model"
+        problems.append(
+            f"The tenant {name!r} lacks {edits} {what}, made from {since:%F %T} UTC on. A restore "
+            "has lost them. Make them again, then run `learntrace status --clear-losses`."
+        )
+    if settings.kafka and waiting and int(waiting[0].cursor) / 1e6 < time.time() - UNPUBLISHED_S:
+        problems.append(
+            f"Changes are waiting to be published to {settings.topic_of_changes}. See the "
+            "workers' logs."
+        )
     problems += _broken_models(tracer)
     if rejected:
         problems.append(f"{rejected} messages could not be read. See `learntrace rejects list`.")
@@ -73,6 +87,7 @@ def clear_losses(tracer: Tracer, settings: Settings) -> None:
         raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
     current = _backlog(tracer, settings).topic_id
     tracer.write(lambda transaction: positions.forget_losses(transaction, settings.topic, current))
+    tracer.write(journal.forget_missing)
 
 
 def _backlog(tracer: Tracer, settings: Settings) -> _Backlog:

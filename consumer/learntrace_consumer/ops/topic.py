@@ -24,20 +24,21 @@ TIMEOUT_MS = 5000
 MOST_REPLICAS = 3
 OPEN_TRANSACTION_S = 2
 COMPACTED = (
-    "The topic {} is compacted, which keeps only each student's last answer. "
+    "The topic {} is compacted, which keeps only each student's last message. "
     "Set its cleanup.policy to delete."
 )
 
 
-def ensure_topic(settings: Settings) -> None:
+def ensure_topic(settings: Settings, name: str | None = None) -> None:
+    name = name or settings.topic
     with closing(open_admin(settings)) as admin:
-        error = for_code(admin.describe_topics([settings.topic])[0]["error_code"])
+        error = for_code(admin.describe_topics([name])[0]["error_code"])
         if error is UnknownTopicOrPartitionError:
-            _create(admin, settings)
+            _create(admin, settings, name)
         elif error.errno:
-            raise error(settings.topic)
-        admin.wait_for_topics([settings.topic])
-        _refuse_compaction(admin, settings.topic)
+            raise error(name)
+        admin.wait_for_topics([name])
+        _refuse_compaction(admin, name)
 
 
 def end_offsets(consumer: Any, topic: str) -> dict[int, int]:
@@ -67,7 +68,7 @@ def held_back(consumer: Any, topic: str, kept: Mapping[int, range]) -> dict[int,
     return dict(found and found & open_at())
 
 
-def _create(admin: Any, settings: Settings) -> None:
+def _create(admin: Any, settings: Settings, name: str) -> None:
     replicas = min(MOST_REPLICAS, len(admin.describe_cluster()["brokers"]))
     topic = {
         "num_partitions": settings.partitions,
@@ -79,10 +80,10 @@ def _create(admin: Any, settings: Settings) -> None:
         },
     }
     with suppress(TopicAlreadyExistsError):  # another worker was quicker
-        admin.create_topics({settings.topic: topic})
+        admin.create_topics({name: topic})
         logger.info(
             "Created the topic %s: %d partitions, %d replicas, kept for %g days.",
-            settings.topic,
+            name,
             settings.partitions,
             replicas,
             settings.retention_days,

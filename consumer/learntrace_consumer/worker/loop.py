@@ -15,6 +15,7 @@ from learntrace_consumer.ops import metrics
 from learntrace_consumer.worker.batch import RewoundError
 from learntrace_consumer.worker.member import Member
 from learntrace_consumer.worker.refolder import Refolder
+from learntrace_consumer.worker.relay import Relay
 from learntrace_consumer.worker.writers import Writers
 
 logger = logging.getLogger("learntrace.consumer")
@@ -34,12 +35,12 @@ class Worker:
         self._stop = threading.Event()
         self._looped_at = time.monotonic()
         self._failing_since: float | None = None
-        self._started = False
-        self._idle = False
+        self._started = self._drained = self._leads = self._idle = False
 
     def run(self, *, until_idle: bool = False) -> None:
         """Consumes until `stop`, or with `until_idle` until the group has drained the topic."""
         refolder = Refolder(self._tracer, lambda: self._idle, self._stop)
+        relay = Relay(self._tracer, self._settings, lambda: self._leads)
         try:
             with closing(Writers(self._tracer, self._settings.batch_size, refolder)) as writers:
                 while not self._stop.is_set():
@@ -56,7 +57,8 @@ class Worker:
                         self._wait_out(error, until_idle)
         finally:
             self._stop.set()
-            refolder.close(finish=until_idle)
+            refolder.close(finish=self._drained)
+            relay.close(finish=self._drained)
 
     def stop(self) -> None:
         """Lets the batches in flight commit, then ends `run`."""
@@ -80,6 +82,7 @@ class Worker:
                     checked_at = self._looped_at
                     # Asking also shows whether a quiet broker is still there.
                     if quiet and member.topic_is_drained() and until_idle:
+                        self._drained = True
                         self.stop()
                     self._recovered()
                 if self._stop.is_set():
@@ -110,12 +113,13 @@ class Worker:
             member.seek()
             logger.info("Reading partitions %s.", member.partitions)
         busy = writers.are_filling or polled > self._settings.batch_size / 10
-        # One worker of the group refolds, so that they do not all race for the same students.
-        self._idle = 0 in member.partitions and not busy
+        # One worker of the group refolds and publishes changes, so that they do not all race.
+        self._leads = 0 in member.partitions
+        self._idle = self._leads and not busy
         return polled
 
     def _abandon(self, member: Member, writers: Writers) -> None:
-        self._idle = False
+        self._leads = self._idle = False
         member.pause()
         writers.abandon()
 

@@ -31,3 +31,17 @@ class Attempt(models.Model):
     @property
     def correct(self) -> bool:
         return self.choice == self.question.answer
+
+
+class Badge(models.Model):
+    student = models.ForeignKey(Student, models.CASCADE, related_name="badges")
+    skill = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["student", "skill"], name="one_badge"),)
+
+
+class Listener(models.Model):
+    """One row: how far this LMS has read learntrace's changes."""
+
+    cursor = models.CharField(max_length=40, null=True)

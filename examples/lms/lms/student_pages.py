@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from lms import course
+from lms import badges, course
 from lms.models import Attempt, Student
 from lms.tracing import sdk, trace
 
@@ -38,11 +38,13 @@ def welcome(request: HttpRequest) -> HttpResponse:
 def learn(request: HttpRequest, student_id: UUID) -> HttpResponse:
     student = get_object_or_404(Student, id=student_id)
     trace(student.attempts.all())  # any that an outage left behind
+    badges.award()
     recommendation = sdk.next_question(student.id)
     page = {
         "student": student,
         "recommendation": recommendation,
         "question": course.QUESTIONS.get(recommendation.question_id),
+        "badges": [course.SKILL_NAMES[badge.skill] for badge in student.badges.order_by("id")],
         "attempt_id": uuid4(),
         "last": student.attempts.order_by("answered_at").last(),
         "bars": list(_bars(student, recommendation.skills if recommendation.question_id else ())),

@@ -39,6 +39,7 @@ def trace(attempts: QuerySet[Attempt]) -> None:
             attempt.student_id,
             attempt.question_id,
             correct=attempt.correct,
+            choice=attempt.choice,
             occurred_at=attempt.answered_at,
             event_id=attempt.id,
         )

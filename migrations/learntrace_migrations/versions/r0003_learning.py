@@ -1,7 +1,10 @@
-"""The option chosen, and what is learnt across students. Older clients leave both alone."""
+"""The first part of schema 3: the option chosen, and what is learnt across students."""
+
+from contextlib import suppress
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Integer
+from sqlalchemy.exc import NotSupportedError
 
 from learntrace_migrations.column_types import Bytes, ExactText
 from learntrace_migrations.steps import add_column, create_table
@@ -37,17 +40,20 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         op.execute("ALTER TABLE learntrace_sums SET (fillfactor = 50)")
         _forget_statistics()
-    op.execute("UPDATE learntrace_schema SET version = 3")
 
 
 def _forget_statistics() -> None:
-    kinds = {"state": "bytea", "message_key": "bytea", "message": "bytea"}
+    bind = op.get_bind()
     for table, columns in PERSONAL.items():
-        # Setting a column's type drops its statistics. To the same type, it rewrites nothing.
-        steps = (
-            f"""ALTER {name} TYPE {kinds.get(name, 'text COLLATE "C"')}, """
-            f"ALTER {name} SET STATISTICS 0"
-            for name in columns.split()
-        )
-        op.execute(f"ALTER TABLE learntrace_{table} {', '.join(steps)}")
-    op.execute("ALTER TABLE learntrace_student_states ALTER state SET STORAGE EXTERNAL")
+        for name in columns.split():
+            op.execute(f"ALTER TABLE learntrace_{table} ALTER {name} SET STATISTICS 0")
+            if (bind.dialect.server_version_info or ()) >= (18,):
+                op.execute(
+                    "SELECT pg_clear_attribute_stats("
+                    f"current_schema(), 'learntrace_{table}', '{name}', false)"
+                )
+            elif name != "state":
+                # This drops them too, and rewrites nothing. A view of the host's forbids it.
+                kind = "bytea" if name.startswith("message") else 'text COLLATE "C"'
+                with suppress(NotSupportedError), bind.begin_nested():
+                    op.execute(f"ALTER TABLE learntrace_{table} ALTER {name} TYPE {kind}")

@@ -53,6 +53,14 @@ class AsyncClient:
     skills = _off_the_loop(Client.skills)
     question_report = _off_the_loop(Client.question_report)
 
+    changes = _off_the_loop(Client.changes)
+    due_students = _off_the_loop(Client.due_students)
+    regrade_question = _off_the_loop(Client.regrade_question)
+    merge_students = _off_the_loop(Client.merge_students)
+    rename_skill = _off_the_loop(Client.rename_skill)
+
+    erase_inactive = _off_the_loop(Client.erase_inactive)
+    delete_tenant = _off_the_loop(Client.delete_tenant)
     export_student = _off_the_loop(Client.export_student)
     erase_student = _off_the_loop(Client.erase_student)
     close = _off_the_loop(Client.close)

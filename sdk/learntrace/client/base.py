@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from learntrace.client.stores import Stores
 from learntrace.engine.snapshot import Snapshot
+from learntrace.store.transaction import Mode, Transaction
 from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types import fields
 from learntrace.types.fields import IdLike, adapter, checked
@@ -26,6 +27,10 @@ def checked_id(value: IdLike, name: str = "student_id") -> str:
     return checked(_ID, value, name)
 
 
+def checked_time(value: datetime, name: str) -> datetime:
+    return checked(_TIME, value, name)
+
+
 def checked_ids(values: Iterable[IdLike], name: str) -> list[str]:
     return list(dict.fromkeys(checked(_IDS, values, name)))
 
@@ -43,7 +48,7 @@ class ClientBase:
     def _read[T](
         self, students: Sequence[str], use: Callable[[Snapshot], T], at: datetime | None = None
     ) -> T:
-        when = None if at is None else checked(_TIME, at, "at")
+        when = None if at is None else checked_time(at, "at")
 
         def read(snapshot: Snapshot) -> T:
             if when:
@@ -51,3 +56,10 @@ class ClientBase:
             return use(snapshot)
 
         return self._stores.read(self.tenant, students, read)
+
+    def _query[T](self, read: Callable[[Transaction, str], T]) -> T:
+        def work() -> T:
+            with self._stores.tracer.transaction(Mode.READ) as transaction:
+                return read(transaction, self.tenant)
+
+        return self._stores.bounded(work)

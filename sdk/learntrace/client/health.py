@@ -8,7 +8,6 @@ from learntrace.client.base import checked_ids
 from learntrace.client.catalog import Catalog
 from learntrace.engine.lessons import skill_names
 from learntrace.engine.snapshot import STUDENTS_PER_PAGE, Snapshot
-from learntrace.engine.steps import whole_steps
 from learntrace.store import students
 from learntrace.tutoring.health.report import QuestionReport, question_report
 from learntrace.tutoring.health.tries import Try
@@ -28,12 +27,12 @@ class Health(Catalog):
         catalog = self.questions()
 
         def answers(snapshot: Snapshot) -> list[list[Try]]:
-            whole = whole_steps(snapshot.news, list(snapshot.states))
+            whole = snapshot.steps(list(dict.fromkeys(map(snapshot.present, snapshot.states))))
             for id_, skills in snapshot.scope.new_tags.items():  # from events on their way
                 catalog[id_] = catalog.get(id_, Question(id_)).model_copy(update={"skills": skills})
             return [
                 [Try(one.question_id, one.score, one.time, choice) for _, _, one, choice in steps]
-                for steps in whole.values()
+                for steps in whole
             ]
 
         pages = batched(
@@ -45,9 +44,7 @@ class Health(Catalog):
     def _students(self) -> Iterator[str]:
         unseen = {id_ for tenant, id_ in self._stores.pending_students() if tenant == self.tenant}
         after = ""
-        while page := self._read_catalog(
-            partial(students.next_page, after=after, most=STUDENTS_PER_PAGE)
-        ):
+        while page := self._query(partial(students.next_page, after=after, most=STUDENTS_PER_PAGE)):
             yield from page
             unseen, after = unseen.difference(page), page[-1]
         yield from sorted(unseen)

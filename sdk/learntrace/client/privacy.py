@@ -1,17 +1,23 @@
 """A student's right to see what is held, and to have it removed."""
 
+from datetime import datetime
+from functools import partial
 from itertools import batched
 from typing import Any
 
-from learntrace.client.base import ClientBase, checked_id
+from learntrace.client.base import ClientBase, checked_id, checked_time
 from learntrace.engine.snapshot import Snapshot
 from learntrace.process import clock
-from learntrace.store import log, students, tenants
+from learntrace.store import deletion, log, merges, students, tenants
 from learntrace.store.erasures import blocks
 from learntrace.store.log import Logged
 from learntrace.store.transaction import Mode
-from learntrace.types.events import MAX_NAMED_IDS, ErasureEvent, ResponseEvent
+from learntrace.types.changes import Repair
+from learntrace.types.errors import InvalidInputError
+from learntrace.types.events import MAX_NAMED_IDS, DeletionEvent, ErasureEvent, ResponseEvent, fresh
 from learntrace.types.fields import IdLike
+
+ERASURES_AT_ONCE = 100
 
 
 class Privacy(ClientBase):
@@ -34,18 +40,49 @@ class Privacy(ClientBase):
 
         def erasures() -> list[ErasureEvent]:
             names = self._tenants(student, all_tenants)
-            return [event for name in names for event in self._erasures(name, [student])]
+            return [event for name in names for event in self._erasures(name, student)]
 
         # Through Kafka too, so that a restored database erases the student again.
         self._stores.record(self._stores.bounded(erasures), wait=True)
 
-    def _erasures(self, tenant: str, students: list[str]) -> list[ErasureEvent]:
+    def erase_inactive(self, since: datetime, *, dry_run: bool = False) -> Repair:
+        """Erases the students who have not answered from that time on."""
+        if (since := checked_time(since, "since")) > clock.now():
+            raise InvalidInputError("since: is in the future, which would erase everyone")
+        self._stores.apply_own(self.tenant)
+        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+            answers = log.inactive(transaction, self.tenant, since)
+            groups = merges.groups(transaction, self.tenant, answers).values()
+        for one in groups:
+            if one.merged_at >= since:  # signing up is activity too
+                answers.pop(one.merged_into, None)
+        ids = [*answers, *(one.student_id for one in groups if one.merged_into in answers)]
+        # With this cutoff, a student whose new answer is still in Kafka keeps it.
+        erasure = partial(ErasureEvent, tenant=self.tenant, recorded_at=since)
+        for some in batched(() if dry_run else ids, ERASURES_AT_ONCE, strict=False):
+            self._stores.record([erasure(student_id=student) for student in some], wait=True)
+        return Repair(len(answers), sum(answers.values()))
+
+    def delete_tenant(self, *, dry_run: bool = False) -> Repair:
+        """Deletes this client's tenant: its students, catalog and models."""
+        self._stores.apply_own(self.tenant)
+        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+            held = deletion.measure(transaction, self.tenant)
+        if not dry_run:
+            event = DeletionEvent(**fresh(self.tenant))
+            self._stores.tracer.apply([event])  # it may take longer than a page would wait
+            self._stores.record([event], wait=False)
+        return held
+
+    def _erasures(self, tenant: str, student: str) -> list[ErasureEvent]:
         """A cutoff in the future would drop new answers, so those stamped ahead go by name."""
         with self._stores.tracer.transaction(Mode.READ) as transaction:
-            logs = log.read(transaction, tenant, students)
+            groups = merges.groups(transaction, tenant, [student])
+            ids = sorted({student, *groups, *(one.merged_into for one in groups.values())})
+            logs = log.read(transaction, tenant, ids)
             cutoff = min(clock.now(), transaction.now() + clock.MOST_HELD)
         found = []
-        for student in students:
+        for student in ids:
             unapplied = self._stores.unapplied(tenant, student)
             answers: list[Logged | ResponseEvent] = [
                 *logs[student],

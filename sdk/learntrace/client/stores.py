@@ -11,10 +11,10 @@ from learntrace.engine.dedupe import outcome_beside
 from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.tracer import Tracer
 from learntrace.process.deadline import Deadlines
-from learntrace.store import log
+from learntrace.store import journal, log, merges
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import LearntraceError, OutcomeUnknownError, UnavailableError
-from learntrace.types.events import Event, ResponseEvent, StudentEvent
+from learntrace.types.events import EditEvent, Event, ResponseEvent, StudentEvent, fresh
 from learntrace.types.results import Outcome
 from learntrace.types.settings import Settings
 
@@ -62,6 +62,22 @@ class Stores:
                 event_ids,
             ) from error
         return found
+
+    def note_edit(self, tenant: str, kind: Literal["catalog_edit", "model_edit"]) -> None:
+        """Leaves word in Kafka of what went straight to the database, for after a restore."""
+        if self._kafka:
+            event = EditEvent(type=kind, **fresh(tenant))
+            self.bounded(lambda: self.tracer.write(partial(journal.add, event=event)))
+            self._kafka.publisher.publish([event])
+
+    def apply_own(self, tenant: str) -> None:
+        """Applies the events that this client holds, for a call that must find them in SQL."""
+        self._require_open()
+        if self._kafka:
+            own = [student for student in self.pending_students() if student[0] == tenant]
+            if held := self._kafka.pending.held(own):
+                self.tracer.apply(held, finish=False)
+                self._kafka.pending.forget(held)
 
     def read[T](self, tenant: str, students: Sequence[str], use: Callable[[Snapshot], T]) -> T:
         """Calls `use` on the students, who take in all that this client recorded. It only reads."""
@@ -133,17 +149,30 @@ class Stores:
                 return [outcome_beside(logged[e.student_id, e.event_id], e) for e in responses]
         return self._apply(events)
 
-    def _read[T](self, tenant: str, students: Sequence[str], use: Callable[[Snapshot], T]) -> T:
-        kafka, events = self._kafka, []
+    def _read[T](
+        self,
+        tenant: str,
+        students: Sequence[str],
+        use: Callable[[Snapshot], T],
+        other_ids: Sequence[str] = (),
+    ) -> T:
+        kafka, events, ids = self._kafka, [], [*students, *other_ids]
         if kafka:
-            events = kafka.pending.whole([(tenant, one) for one in students], kafka.catch_up)
+            events = kafka.pending.whole([(tenant, one) for one in ids], kafka.catch_up)
         with self.tracer.transaction(Mode.SNAPSHOT) as transaction:
-            scope = self.tracer.scope(transaction, tenant, students)
-            scope.pending_tags = partial(kafka.pending.tags, tenant) if kafka else None
-            snapshot = Snapshot(scope, students, events)
-            result = use(snapshot)
+            scope = self.tracer.scope(transaction, tenant, ids)
+            groups = merges.groups(transaction, tenant, students) if scope.row.merged_at else {}
+            # Merged students' states and unapplied events are under ids that were not named.
+            unread = {*groups, *(one.merged_into for one in groups.values())}.difference(ids)
+            if not unread:
+                scope.pending_tags = partial(kafka.pending.tags, tenant) if kafka else None
+                snapshot = Snapshot(scope, students, events, groups)
+                result = use(snapshot)
+        if unread:
+            return self._read(tenant, students, use, [*other_ids, *unread])
         if kafka and events:
-            kafka.pending.forget([one for one in events if one.student_id not in snapshot.news])
+            news, present = snapshot.news, snapshot.present
+            kafka.pending.forget([one for one in events if present(one.student_id) not in news])
         return result
 
 

@@ -7,8 +7,10 @@ from typing import Any, Self
 
 from learntrace.client.base import checked_tenant
 from learntrace.client.health import Health
+from learntrace.client.listening import Listening
 from learntrace.client.privacy import Privacy
 from learntrace.client.reading import Reading
+from learntrace.client.repairing import Repairing
 from learntrace.client.stores import Stores
 from learntrace.client.tutoring import Tutoring
 from learntrace.client.xapi import Xapi
@@ -22,7 +24,9 @@ from learntrace.types.settings import Settings
 logger = logging.getLogger("learntrace")
 
 
-class Client(Xapi, Tutoring, Reading, Health, Privacy, AbstractContextManager["Client"]):
+class Client(
+    Xapi, Tutoring, Reading, Listening, Health, Privacy, Repairing, AbstractContextManager["Client"]
+):
     """Make one with `learntrace.connect` and keep it. It is safe across threads and forks."""
 
     def for_tenant(self, tenant: IdLike) -> Self:

@@ -74,10 +74,12 @@ class Tutoring(ClientBase):
     def history(self, student_id: IdLike, skill: IdLike | None = None) -> list[MasteryChange]:
         """What each answer did to mastery, oldest first, by the active model and today's tags."""
         student = checked_id(student_id)
-        only = None if skill is None else checked_id(skill, "skill")
-        model, answers = self._read([student], lambda now: (now.model, now.answers(student)))
+        named = None if skill is None else [checked_id(skill, "skill")]
+        model, answers, only = self._read(
+            [student], lambda now: (now.model, now.answers(student), _present(now, named))
+        )
         found = changes(model, answers, self.mastery_rule)
-        return [change for change in found if only in (None, change.skill)]
+        return [change for change in found if only is None or change.skill in only]
 
     def stuck(
         self,
@@ -88,9 +90,11 @@ class Tutoring(ClientBase):
     ) -> list[Stuck]:
         """Who has practised which skill much, and misses more than they know; the weakest first."""
         students = checked_ids(student_ids, "student_ids")
-        names = None if skills is None else set(checked_ids(skills, "skills"))
+        names = None if skills is None else checked_ids(skills, "skills")
         stuck_rule = _checked_rule(rule, StuckRule)
-        return self._read(students, lambda now: lessons.stuck(now, names, stuck_rule))
+        return self._read(
+            students, lambda now: lessons.stuck(now, _present(now, names), stuck_rule)
+        )
 
     def _recommend(
         self,
@@ -106,11 +110,18 @@ class Tutoring(ClientBase):
         chosen = _checked_rule(rule, QuestionRule)
 
         def recommend(now: Snapshot) -> Iterator[Recommendation]:
+            aims = _present(now, goals)
             if chosen.goal == "assess":
-                return placing.recommend(now, student, given, goals, chosen)
-            return lessons.recommend(now, student, given, goals, self.mastery_rule, chosen)
+                return placing.recommend(now, student, given, aims, chosen)
+            return lessons.recommend(now, student, given, aims, self.mastery_rule, chosen)
 
         return self._read([student], recommend, at)
+
+
+def _present(now: Snapshot, skills: list[str] | None) -> list[str] | None:
+    """A skill that was renamed still answers to its old name."""
+    names = now.scope.row.new_names
+    return skills and list(dict.fromkeys(names.get(skill, skill) for skill in skills))
 
 
 def _checked_rule[R](rule: R | None, kind: type[R]) -> R:

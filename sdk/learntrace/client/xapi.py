@@ -6,7 +6,7 @@ from learntrace.client.recording import Recording
 from learntrace.engine import ledger
 from learntrace.engine.dedupe import Applied
 from learntrace.store.transaction import Transaction
-from learntrace.types.events import Event
+from learntrace.types.events import StudentEvent, VoidEvent
 from learntrace.xapi.batch import Batch, StatementReceipt, Statements
 from learntrace.xapi.statements import StatementReader
 
@@ -28,10 +28,10 @@ class Xapi(Recording):
         """
         reader = StatementReader(site, (verbs,) if isinstance(verbs, str) else tuple(verbs))
         batch = Batch(statements, reader, self.tenant)
-        events: list[Event] = [*batch.voids, *batch.answers]
+        events: list[StudentEvent | VoidEvent] = [*batch.voids, *batch.answers]
         early, tracer = Applied(), self._stores.tracer
 
-        def settled(transaction: Transaction) -> list[Event]:
+        def settled(transaction: Transaction) -> list[StudentEvent | VoidEvent]:
             found = ledger.settle(transaction, tracer.erasures(self.tenant), events, early)
             return [*batch.voids, *found]
 

@@ -34,9 +34,10 @@ class Applied:
     conflicts: list[ResponseEvent] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)  # by `id`, where not plain
     deferred: list[tuple[str, str]] = field(default_factory=list)  # tenants and students to refold
+    stand_ins: dict[int, object] = field(default_factory=dict)  # by `id`: what was applied instead
 
     def outcome(self, event: object) -> Outcome:
-        return self.outcomes.get(id(event), Outcome.RECORDED)
+        return self.outcomes.get(id(self.stand_ins.get(id(event), event)), Outcome.RECORDED)
 
     def refuse(self, event: ResponseEvent) -> None:
         self.conflicts.append(event)

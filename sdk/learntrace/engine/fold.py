@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import batched
+from operator import attrgetter
 from typing import NamedTuple
 
 from learntrace.engine.dedupe import News
@@ -13,8 +14,12 @@ from learntrace.engine.steps import Step, steps_of, whole_steps
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
 from learntrace.store import log
+from learntrace.store.catalog import Entry
+from learntrace.store.log import Logged
+from learntrace.store.states import why_deferred
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import Sums
+from learntrace.types.changes import Cause
 
 # Whole logs are read for this many students at a time, which bounds a refold's memory.
 REFOLDS_AT_ONCE = 200
@@ -92,24 +97,27 @@ def _refold(
 ) -> Folds:
     scope, folds = news.scope, {}
 
-    def defers(student: str, answers: int) -> bool:
+    def defers(student: str, answers: int, logged: list[Logged]) -> bool:
         # An erasure must take the student's tallies and mastery with it.
         if deferred := defer and answers > LONG_LOG and student not in news.erasures:
-            folds[student] = Folded(State(answers=answers), (), {}, {}, deferred=True)
+            cause = _cause(news, student, logged)
+            folds[student] = Folded(
+                State(answers=answers), (), {}, {}, [], deferred=True, cause=cause
+            )
         return deferred
 
     for student in from_start if not head else ():
         if (stored := scope.stored.get(student)) and stored.state:
-            defers(student, stored.state.answers)
+            defers(student, stored.state.answers, [])
     students = sorted((from_start | older_tags) - folds.keys())
     for some in batched(students, REFOLDS_AT_ONCE, strict=False):
         logs, runs = log.read(scope.transaction, scope.tenant, some), {}
         for student, steps in whole_steps(news, some, logs).items():
-            if student not in from_start and not _has_newer_tags(scope, student, steps):
+            if student not in from_start and not _catalogs_cause(scope, student, logs[student]):
                 continue
             if head and head.model is scope.model and head.steps == steps[: len(head.steps)]:
                 runs[student] = Run(scope, deepcopy(head.folded.state), steps[len(head.steps) :])
-            elif not defers(student, len(steps)):
+            elif not defers(student, len(steps), logs[student]):
                 runs[student], head = Run(scope, State(), steps), None
         for student, one in zip(runs, run(list(runs.values())), strict=True):
             folds[student] = one._replace(
@@ -117,6 +125,7 @@ def _refold(
                 tallies=head.folded.tallies | one.tallies if head else one.tallies,
                 old_tallies={row.event_id: row.tally for row in logs[student] if row.tally},
                 refolded=True,
+                cause=_cause(news, student, logs[student]),
             )
     return folds
 
@@ -134,6 +143,16 @@ def _rewritten(
             yield student
 
 
-def _has_newer_tags(scope: Scope, student: str, steps: list[Step]) -> bool:
-    version = scope.stored[student].tags_version
-    return any(scope.entries[step.answer.question_id].tags_version > version for step in steps)
+def _cause(news: News, student: str, logged: list[Logged]) -> Cause | None:
+    if student in news.corrected:
+        return Cause.REGRADE
+    stored = news.scope.stored.get(student)
+    earlier = stored and (why_deferred(stored) or _catalogs_cause(news.scope, student, logged))
+    return earlier or (None if student in news.responses else Cause.REFOLD)
+
+
+def _catalogs_cause(scope: Scope, student: str, logged: list[Logged]) -> Cause | None:
+    """Why a question that the student answered has changed since their state was folded."""
+    entries = (scope.entries[question] for question in {row.question_id for row in logged})
+    newest = max(entries, key=attrgetter("tags_version"), default=Entry())
+    return newest.cause if newest.tags_version > scope.stored[student].tags_version else None

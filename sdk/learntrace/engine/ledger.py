@@ -12,12 +12,15 @@ from learntrace.store import statements
 from learntrace.store.erasures import Erasures, blocks
 from learntrace.store.statements import Statement
 from learntrace.store.transaction import Transaction
-from learntrace.types.events import Event, ResponseEvent, RetractionEvent, StudentEvent, VoidEvent
+from learntrace.types.events import ResponseEvent, RetractionEvent, StudentEvent, VoidEvent
 from learntrace.types.ids import digest
 
 
 def settle(
-    transaction: Transaction, erasures: Erasures, events: Sequence[Event], counts: Applied
+    transaction: Transaction,
+    erasures: Erasures,
+    events: Sequence[StudentEvent | VoidEvent],
+    counts: Applied,
 ) -> list[StudentEvent]:
     """One tenant's events, with retractions for voids, and without the statements in conflict."""
     others = [event for event in events if not isinstance(event, VoidEvent)]

@@ -6,7 +6,7 @@ from itertools import compress
 
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.vocabulary import OVERALL, question_key
-from learntrace.store import catalog
+from learntrace.store.skills import read as read_skills
 from learntrace.tutoring import choice
 from learntrace.tutoring.choice import Learner, QuestionRule
 from learntrace.tutoring.evidence import fresh_again
@@ -29,7 +29,7 @@ def recommend(
 ) -> Iterator[Recommendation]:
     scope, model, state = snapshot.scope, snapshot.model, snapshot.states[student]
     questions = candidates_by_tags(snapshot, candidates)
-    registered = catalog.read_skills(scope.transaction, scope.tenant)
+    registered = read_skills(scope.transaction, scope.tenant)
     asked = {skill for tags in questions for skill in tags}
     needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
     named = list(asked.union(goals or (), needs, *needs.values()))

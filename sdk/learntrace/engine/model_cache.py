@@ -52,7 +52,8 @@ class Models(ForkAware):
         now = self._used_at[id_] = time.monotonic()
         if self._broken.get(id_, ("", 0))[1] < now:
             try:
-                return self._loaded.get(id_) or self._load(transaction, tenant.tenant, id_)
+                model = self._loaded.get(id_) or self._load(transaction, tenant.tenant, id_)
+                return model.under_names(tenant.renamed) if tenant.renamed else model
             except BundleError as error:
                 self.set_aside(id_, error)
         if or_starter:

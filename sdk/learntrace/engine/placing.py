@@ -7,7 +7,7 @@ from learntrace.engine.lessons import candidates_by_tags, skill_names
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import DAY
-from learntrace.store import catalog
+from learntrace.store.skills import read as read_skills
 from learntrace.tutoring.choice import SHORTLIST, QuestionRule
 from learntrace.tutoring.logistic import logit_of
 from learntrace.tutoring.placement import Item, place
@@ -29,7 +29,7 @@ def recommend(
     rule: QuestionRule,
 ) -> Iterator[Recommendation]:
     scope, state = snapshot.scope, snapshot.states[student]
-    registered = catalog.read_skills(scope.transaction, scope.tenant)
+    registered = read_skills(scope.transaction, scope.tenant)
     names, by_tags = skill_names(registered), candidates_by_tags(snapshot, candidates)
     if unknown := snapshot.unknown_skills(goals or ()):
         return iter([explained(Reason.UNKNOWN_SKILL, unknown, names=names)])

@@ -14,7 +14,8 @@ from learntrace.model.state import State
 from learntrace.model.steps import Steps, take_steps
 from learntrace.tutoring import calibration
 from learntrace.tutoring.evidence import Marks, mark
-from learntrace.tutoring.verdict import DEFAULT_RULE, judge
+from learntrace.tutoring.status import turns
+from learntrace.types.changes import Cause
 
 
 class Run(NamedTuple):
@@ -23,14 +24,23 @@ class Run(NamedTuple):
     steps: list[Step]
 
 
+class Turn(NamedTuple):
+    skill: str
+    status: int
+    event_id: str  # of the last answer up to it
+    time: float | None = None
+
+
 class Folded(NamedTuple):
     state: State
     skills: Collection[str]  # that moved
     predicted: dict[str, float]  # before each response that was folded, by event id
     tallies: dict[str, bytes]  # of those responses, where they have one
+    turns: list[Turn]
     old_tallies: Mapping[str, bytes] = {}  # that these replace
     refolded: bool = False  # from the start of the log
     deferred: bool = False  # it must be, and was not
+    cause: Cause | None = None  # of either, unless that is just this batch's answers
 
 
 def run(runs: Sequence[Run]) -> list[Folded]:
@@ -41,7 +51,7 @@ def run(runs: Sequence[Run]) -> list[Folded]:
     answers = [[step.answer for step in one.steps] for one in runs]
     encoded = take_steps(model.vocabulary, states, answers)
     forecasts, marks = model.run_steps(states, encoded), mark(states, answers, encoded)
-    judge(answers, encoded, marks, DEFAULT_RULE)
+    turned = turns(answers, encoded, marks)[::-1]
     probabilities, tallies = _learn(runs, encoded, forecasts, marks)
     folded, end = [], 0
     for (_, state, steps), skills in zip(runs, encoded.practised, strict=True):
@@ -53,7 +63,12 @@ def run(runs: Sequence[Run]) -> list[Folded]:
         tallied = (
             {event_id: tallies[at] for at, event_id in own if at in tallies} if tallies else {}
         )
-        folded.append(Folded(state, skills, predicted, tallied))
+        own_turns = []
+        while turned and turned[-1][0] < end:
+            at, slot, status = turned.pop()
+            skill, step = next(name for name in skills if skills[name] == slot), steps[at - end]
+            own_turns.append(Turn(skill, status, step.event_id, step.answer.time))
+        folded.append(Folded(state, skills, predicted, tallied, own_turns))
     return folded
 
 

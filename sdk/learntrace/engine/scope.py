@@ -11,6 +11,7 @@ from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Transaction
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import NO_SUMS, Sums
+from learntrace.types.changes import Cause
 
 _ABSENT = Entry()
 
@@ -25,7 +26,7 @@ class Scope:
         stored: dict[str, Stored],
     ) -> None:
         self.transaction, self.model, self.erasures = transaction, model, erasures
-        self.tenant, self.tags_version = tenant.tenant, tenant.tags_version
+        self.tenant, self.tags_version, self.row = tenant.tenant, tenant.tags_version, tenant
         # Versions are read first, so that whatever commits after this makes a write fail.
         self.stored = stored
         self.owner = calibration.owner_of(self.tenant, model.id)  # of its sums
@@ -62,11 +63,12 @@ class Scope:
         self.look_up(tags)
         for question, skills in tags.items():
             entry = self.entries[question]
+            skills = self.row.present(skills) if self.row.renamed else skills
             if entry is _ABSENT:
                 self.entries[question] = Entry(skills)
             elif skills and not entry.skills:
                 self.entries[question] = entry._replace(
-                    skills=skills, tags_version=self.tags_version + 1
+                    skills=skills, tags_version=self.tags_version + 1, cause=Cause.CATALOG
                 )
                 self.retagged = True
             else:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -14,13 +14,15 @@ import numpy as np
 
 from learntrace.engine.dedupe import Applied, News, dedupe
 from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold
+from learntrace.engine.merging import forward
 from learntrace.engine.scope import Scope
-from learntrace.engine.steps import whole_steps
+from learntrace.engine.steps import Step, whole_steps
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
 from learntrace.store import catalog, students
+from learntrace.store.merges import Merge
 from learntrace.store.transaction import Mode
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import Sums
@@ -42,15 +44,33 @@ class Snapshot:
     """`pending` are these students' events that the database may not have yet."""
 
     def __init__(
-        self, scope: Scope, student_ids: Sequence[str], pending: Sequence[StudentEvent]
+        self,
+        scope: Scope,
+        student_ids: Sequence[str],
+        pending: Sequence[StudentEvent],
+        groups: Mapping[str, Merge] = {},
     ) -> None:
         self.scope, self.model, self.now = scope, scope.model, time.time()
-        self.news = dedupe([scope], [pending], Applied())[0] if pending else News(scope)
+        self._groups, counts = groups, Applied()
+        if deleted_at := scope.row.deleted_at:
+            pending = [event for event in pending if event.recorded_at > deleted_at]
+        if groups:
+            pending = forward(scope.transaction, scope.tenant, pending, groups, counts)
+        self.news = dedupe([scope], [pending], counts)[0] if pending else News(scope)
         (self.folded,) = fold([self.news])
         self.states: dict[str, State] = {}
         for student in student_ids:
-            known = self.folded.get(student) or scope.stored.get(student)
+            present = self.present(student)
+            known = self.folded.get(present) or scope.stored.get(present)
             self.states[student] = (known and known.state) or State()
+
+    def present(self, student: str) -> str:
+        """The id that holds the student's log."""
+        return self._groups[student].merged_into if student in self._groups else student
+
+    def steps(self, student_ids: Sequence[str]) -> list[list[Step]]:
+        present = list(map(self.present, student_ids))
+        return list(map(whole_steps(self.news, list(dict.fromkeys(present))).__getitem__, present))
 
     def move_to(self, at: datetime) -> None:
         """Reads at that time, as if the students did nothing until then."""
@@ -62,12 +82,13 @@ class Snapshot:
 
     def answers(self, student: str) -> dict[str, Answer]:
         """In order, by event id."""
-        steps = whole_steps(self.news, [student])[student]
+        (steps,) = self.steps([student])
         return {step.event_id: step.answer for step in steps}
 
     def export(self, student: str) -> dict[str, list[dict[str, Any]]]:
         """The only student's rows by table, with those that the pending events will add."""
-        held = students.export(self.scope.transaction, self.scope.tenant, student)
+        student = self.present(student)
+        held = students.export(self.scope.transaction, self.scope.tenant, [student, *self._groups])
         responses = response_rows(self.news, self.folded, live=True)
         held["responses"] += map(students.as_json, responses)
         if corrected := self.news.corrected.get(student):
@@ -108,6 +129,9 @@ class Snapshot:
         self, rule: MasteryRule, skills: Sequence[str] | None = None
     ) -> dict[str, dict[str, Mastery]]:
         """Every student's mastery of `skills`, or of the skills that they have practised."""
+        if skills and (now := self.scope.row.new_names).keys() & skills:
+            found = self.mastery(rule, self.scope.row.present(skills)).items()
+            return {id_: {name: own[now.get(name, name)] for name in skills} for id_, own in found}
         if rule != DEFAULT_RULE:
             self._judge_by(rule)
         states = list(self.states.values())
@@ -136,8 +160,7 @@ class Snapshot:
     def _judge_by(self, rule: MasteryRule) -> None:
         """States know when the default rule first held. For another, only the log does."""
         for some in batched(self.states, REFOLDS_AT_ONCE, strict=False):
-            whole = whole_steps(self.news, some)
-            runs = [[step.answer for step in whole[student]] for student in some]
+            runs = [[step.answer for step in steps] for steps in self.steps(some)]
             for student, fresh in zip(some, judged(self.model.vocabulary, runs, rule), strict=True):
                 for skill, known in self.states[student].skills.items():
                     known.first_mastered = fresh.skills.get(skill, known).first_mastered

@@ -7,6 +7,7 @@ from learntrace.engine.dedupe import News
 from learntrace.engine.scope import Scope
 from learntrace.model.state import Answer
 from learntrace.store import log
+from learntrace.store.catalog import Key
 from learntrace.store.log import Correction, Logged
 from learntrace.types.events import Order, ResponseEvent, order_of
 
@@ -41,6 +42,19 @@ def whole_steps(
     return whole
 
 
+def marked(
+    response: ResponseEvent | Logged, correction: Correction | None, key: Key | None
+) -> float | None:
+    """The score that counts, if the response does. The view of answers says the same in SQL."""
+    if correction and (correction.score is None or not key or correction.recorded_at > key.since):
+        return correction.score
+    if key and key.void:
+        return None
+    if key and key.option is not None and response.choice is not None:
+        return float(response.choice == key.option)
+    return correction.score if correction else response.score
+
+
 def steps_of(
     scope: Scope,
     responses: Iterable[ResponseEvent | Logged],
@@ -48,13 +62,13 @@ def steps_of(
 ) -> list[Step]:
     steps, entries = [], scope.entries
     for response in responses:
+        entry = entries[response.question_id]
         score: float | None = response.score
-        if corrections and response.event_id in corrections:
-            score = corrections[response.event_id].score
+        if corrections or entry.key:
+            score = marked(response, (corrections or {}).get(response.event_id), entry.key)
         if score is None:
             continue
         order = order_of(response.occurred_at, response.recorded_at, response.event_id)
-        entry = entries[response.question_id]
         answer = Answer(
             response.question_id,
             entry.skills,

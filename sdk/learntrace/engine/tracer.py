@@ -8,8 +8,8 @@ from typing import Self
 
 from learntrace.engine.dedupe import Applied, News, dedupe, read_cutoffs
 from learntrace.engine.fold import Folds, HeadStart, fold
-from learntrace.engine.ledger import settle
 from learntrace.engine.model_cache import Models, starter
+from learntrace.engine.repairs import prepare, repair
 from learntrace.engine.run import Run, run
 from learntrace.engine.scope import Scope
 from learntrace.engine.steps import whole_steps
@@ -18,15 +18,25 @@ from learntrace.model.state import State
 from learntrace.store import schema, states, tenants
 from learntrace.store.database import Database, DatabaseLike, open_database
 from learntrace.store.erasures import Erasures
+from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import BundleError
-from learntrace.types.events import ErasureEvent, Event
+from learntrace.types.events import (
+    DeletionEvent,
+    ErasureEvent,
+    Event,
+    RepairEvent,
+    ResponseEvent,
+    StudentEvent,
+    VoidEvent,
+)
 from learntrace.types.settings import Settings
 
 logger = logging.getLogger("learntrace")
 
 # How long a frozen writer may keep its locks while it folds again, after losing to another.
 FOLD_PAUSE_S = 60
+_REMOVALS = ErasureEvent, DeletionEvent
 
 
 class Tracer(AbstractContextManager["Tracer"]):
@@ -57,20 +67,29 @@ class Tracer(AbstractContextManager["Tracer"]):
         Repeats, the order of arrival and the cuts between batches do not change the result.
         Long logs are refolded afterwards: here with `finish`, or else by whoever gets to them.
         """
-        by_tenant: dict[str, list[Event]] = defaultdict(list)
+        by_tenant: dict[str, list[StudentEvent | VoidEvent]] = defaultdict(list)
+        mends: list[RepairEvent] = []
         for event in events:
-            by_tenant[event.tenant].append(event)
+            if type(event) is ResponseEvent or not isinstance(event, RepairEvent):
+                by_tenant[event.tenant].append(event)
+            else:
+                mends.append(event)
 
         def work(transaction: Transaction) -> Applied:
-            counts = Applied()
-            settled = {
-                name: settle(transaction, self.erasures(name), own, counts)
-                for name, own in sorted(by_tenant.items())
-            }
-            if settled:
-                students = {name: {one.student_id for one in own} for name, own in settled.items()}
-                scopes = self.scopes(transaction, students, writing=True)
-                batch = dedupe(scopes, list(settled.values()), counts)
+            counts = Applied(stored=len(mends))
+            students: dict[str, set[str]] = {name: set() for name in by_tenant}
+            for one in mends:
+                stale = repair(transaction, self.models, self.erasures(one.tenant), one)
+                students.setdefault(one.tenant, set()).update(stale)
+            if rows := tenants.find_all(transaction, sorted(students), add=True):
+                prepared = []
+                for row in rows:
+                    own, erasures = by_tenant.get(row.tenant, []), self.erasures(row.tenant)
+                    prepared.append(prepare(transaction, row, erasures, own, counts, live=live))
+                    students[row.tenant].update(event.student_id for event in prepared[-1])
+                batch = dedupe(
+                    self.scopes(transaction, rows, students, writing=True), prepared, counts
+                )
                 counts.deferred = _commit(batch, fold(batch, defer=True), live=live)
             if alongside:
                 alongside(transaction)
@@ -84,7 +103,7 @@ class Tracer(AbstractContextManager["Tracer"]):
                 len(applied.conflicts),
                 applied.conflicts[0].event_id,
             )
-        if self.database.is_sqlite and any(isinstance(event, ErasureEvent) for event in events):
+        if self.database.is_sqlite and any(type(event) in _REMOVALS for event in events):
             self.database.wipe_deleted_rows()
         for tenant, student in applied.deferred if finish else ():
             self.refold_long(tenant, student)
@@ -107,8 +126,7 @@ class Tracer(AbstractContextManager["Tracer"]):
         def start() -> HeadStart | None:
             with self.transaction(Mode.SNAPSHOT) as transaction:
                 news = self._no_news(transaction, tenant, [student])
-                stored = news.scope.stored.get(student)
-                if not stored or stored.model_id != states.DEFERRED:
+                if not states.why_deferred(news.scope.stored.get(student)):
                     return None
                 steps = whole_steps(news, [student])[student]
                 return HeadStart(news.scope.model, steps, *run([Run(news.scope, State(), steps)]))
@@ -120,26 +138,31 @@ class Tracer(AbstractContextManager["Tracer"]):
         if head := self._despite_broken_models(start):
             self.write(work)
 
-    def scope(self, transaction: Transaction, name: str, students: Collection[str] = ()) -> Scope:
-        return self.scopes(transaction, {name: students})[0]
+    def scope(
+        self,
+        transaction: Transaction,
+        name: str,
+        students: Collection[str] = (),
+        *,
+        writing: bool = False,
+    ) -> Scope:
+        row = tenants.find(transaction, name) or Tenant(name)
+        return self.scopes(transaction, [row], {name: students}, writing=writing)[0]
 
     def scopes(
         self,
         transaction: Transaction,
+        rows: Sequence[Tenant],
         students: Mapping[str, Collection[str]],
         *,
-        writing: bool = False,
+        writing: bool,
     ) -> list[Scope]:
-        """For each tenant, with the states of these students."""
+        """For each tenant, with the states of its students."""
         if transaction.contended:
             transaction.expect_no_pause(FOLD_PAUSE_S)
-        found = transaction.together(tenants.find, [[name] for name in students])
-        rows = [row or tenants.Tenant(name) for name, row in zip(students, found, strict=True)]
-        if writing and None in found:
-            tenants.add(transaction, [row for row, old in zip(rows, found, strict=True) if not old])
         models = [self.models.of(transaction, row, or_starter=writing) for row in rows]
         stored = transaction.together(
-            states.read, [(name, sorted(own)) for name, own in students.items()]
+            states.read, [(row.tenant, sorted(students[row.tenant])) for row in rows]
         )
         return [
             Scope(transaction, row, model, self.erasures(row.tenant), own)
@@ -168,7 +191,7 @@ class Tracer(AbstractContextManager["Tracer"]):
         self.close()
 
     def _no_news(self, transaction: Transaction, tenant: str, students: Sequence[str]) -> News:
-        (scope,) = self.scopes(transaction, {tenant: students}, writing=True)
+        scope = self.scope(transaction, tenant, students, writing=True)
         return News(scope, cutoffs=read_cutoffs(transaction, scope, scope.maybe_erased(students)))
 
     def _despite_broken_models[T](self, work: Callable[[], T]) -> T:

@@ -4,14 +4,17 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from operator import add
 
+from learntrace.engine.announce import announce
 from learntrace.engine.dedupe import News, read_cutoffs
 from learntrace.engine.fold import Folds, change_in_sums
+from learntrace.engine.merging import Forwarded
 from learntrace.model.state import State
-from learntrace.store import catalog, log, states, tallies
+from learntrace.store import catalog, log, merges, states, tallies
 from learntrace.store.log import ResponseRow, Tallied
 from learntrace.store.states import MasteryRow, StateRow, to_bytes
 from learntrace.store.transaction import ConflictError, Transaction
 from learntrace.tutoring.verdict import DEFAULT_RULE, assess
+from learntrace.types.changes import Cause
 from learntrace.types.events import order_of
 from learntrace.types.fields import context_text
 
@@ -25,10 +28,11 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
     if not parts:
         return
     transaction = batch[0].scope.transaction
+    usual = Cause.ANSWER if live else Cause.IMPORT
     transaction.expect_no_pause(WRITE_PAUSE_S)
     catalog.tag(transaction, {news.scope.tenant: news.scope.new_tags for news, _ in parts})
     # From here to the commit, these students are ours alone.
-    _write_states(transaction, parts)
+    _write_states(transaction, parts, usual)
 
     for news, own in parts:
         tenant = news.scope.tenant
@@ -37,7 +41,8 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
         if refolded := [student for student, one in own.items() if one.refolded]:
             transaction.update(log.TALLIES, list(_retallied(news, own)))
             transaction.delete(states.MASTERY, tenant, refolded)
-            gone = [student for student in news.erasures if not own[student].state.skills]
+            emptied = (student for student in refolded if not own[student].state.skills)
+            gone = [id_ for id_ in emptied if id_ in news.erasures or own[id_].cause is Cause.MERGE]
             transaction.delete(states.STATES, tenant, gone)
     responses = [row for news, own in parts for row in response_rows(news, own, live=live)]
     transaction.insert(log.RESPONSES, responses)
@@ -52,6 +57,7 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
     tallies.add(
         transaction, {news.scope.tenant: change_in_sums(own.values()) for news, own in parts}
     )
+    announce(transaction, parts, usual)
 
 
 def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[ResponseRow]:
@@ -79,6 +85,7 @@ def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[Response
                 live and not late and event.event_id in predicted,
                 event.choice,
                 tallied.get(event.event_id),
+                event.merged_from if type(event) is Forwarded else None,
             )
 
 
@@ -102,7 +109,9 @@ def _retallied(news: News, folded: Folds) -> Iterator[Tallied]:
                 yield Tallied(news.scope.tenant, student, event_id, one.tallies.get(event_id))
 
 
-def _write_states(transaction: Transaction, parts: Sequence[tuple[News, Folds]]) -> None:
+def _write_states(
+    transaction: Transaction, parts: Sequence[tuple[News, Folds]], usual: Cause
+) -> None:
     # Random, so that no version comes back after an erasure or a restore.
     version = secrets.randbits(63)
     old: list[StateRow] = []
@@ -112,7 +121,8 @@ def _write_states(transaction: Transaction, parts: Sequence[tuple[News, Folds]])
         scope, stored = news.scope, news.scope.stored
         for student in sorted(folds):
             one = folds[student]
-            label, content = states.DEFERRED if one.deferred else scope.label, to_bytes(one.state)
+            label = states.deferred_label(one.cause or usual) if one.deferred else scope.label
+            content = to_bytes(one.state)
             row = StateRow(scope.tenant, student, version, label, scope.tags_version, content)
             if student in stored:
                 old.append(row)
@@ -122,9 +132,11 @@ def _write_states(transaction: Transaction, parts: Sequence[tuple[News, Folds]])
         newcomers.append((scope, [student for student in folds if student not in stored]))
     transaction.replace(states.STATES, old, versions)
     transaction.insert(states.STATES, new)
-    # An erasure leaves no state whose version could tell us that it came since we read.
+    # An erasure or a merge leaves no state whose version could tell us that it came since we read.
     if new and not transaction.writes_alone:
         found = transaction.together(read_cutoffs, newcomers)
         for (news, _), cutoffs in zip(parts, found, strict=True):
             if not cutoffs.items() <= news.cutoffs.items():
                 raise ConflictError
+        if any(transaction.together(merges.of, [(one.tenant, own) for one, own in newcomers])):
+            raise ConflictError

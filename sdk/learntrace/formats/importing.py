@@ -17,6 +17,7 @@ from learntrace.process import clock
 from learntrace.store import log
 from learntrace.store.transaction import Mode
 from learntrace.types.events import Event, RegradeEvent, ResponseEvent, VoidEvent, order_of
+from learntrace.types.results import Outcome as Fate
 
 EVENTS_AT_ONCE = 10_000
 CORRECTIONS_AT_ONCE = 200
@@ -64,7 +65,8 @@ class Importer:
         self._counts.already_stored += len(answers) - new - applied.erased - len(applied.conflicts)
         self._counts.corrected += applied.corrected
         self._counts.erased += applied.erased
-        if conflicts := applied.conflicts:
+        if applied.conflicts:
+            conflicts = [one for one in answers if applied.outcome(one) is Fate.CONFLICT]
             place_of = {id(answer): place for place, answer in enumerate(answers)}
             self._resolve(conflicts, rows[[place_of[id(answer)] for answer in conflicts]])
 

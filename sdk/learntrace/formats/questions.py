@@ -9,9 +9,8 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.files import File
-from learntrace.formats.readers.opening import open_table
-from learntrace.formats.readers.table import Table, Vocabulary, completed, simplified
+from learntrace.formats.readers.opening import open_with
+from learntrace.formats.readers.table import Vocabulary, completed, simplified
 from learntrace.formats.reading import errors_naming
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import RAGGED, SKILL_RULES, apply_rules, refuse, text_rules
@@ -71,7 +70,7 @@ def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl
     # `--column` may be meant for a file of answers, so it counts only where it fits.
     chosen = {field: name for field, name in options.columns.items() if field in FIELDS.names}
     with errors_naming(path):
-        table = _open(Path(path), FIELDS, chosen, options, file_report)
+        table = open_with(Path(path), FIELDS, chosen, options, file_report)
         chosen = {f: name for f, name in chosen.items() if f in FIELDS.find(table.header, chosen)}
         columns = FIELDS.require(table.header, chosen, "question")
         if columns.get("text") == columns["question"]:
@@ -85,15 +84,6 @@ def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl
         if lettered:
             rows = _with_eedi_texts(rows, _misconceptions(Path(path), options, file_report))
         return _merged(rows, options, file_report)
-
-
-def _open(
-    path: Path, wanted: Vocabulary, chosen: dict[str, str], options: ReadOptions, report: FileReport
-) -> Table:
-    def rank(header: Sequence[str]) -> int:
-        return len(set(wanted.find(header, chosen).values()))
-
-    return open_table(File(path, options.encoding), rank, options, report)
 
 
 def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.DataFrame:
@@ -136,7 +126,7 @@ def _misconceptions(questions: Path, options: ReadOptions, report: FileReport) -
     """Eedi names its misconceptions in a second file, beside the questions."""
     for path in sorted(questions.parent.glob("*misconception_mapping.csv")):
         with errors_naming(path.name):
-            table = _open(path, _EEDI_MAPPING, {}, options, report)
+            table = open_with(path, _EEDI_MAPPING, {}, options, report)
             chunks = table.chunks(_EEDI_MAPPING.require(table.header, {}, "id", "name"))
             return {key: name for rows in chunks for key, name in rows.select("id", "name").rows()}
     return {}

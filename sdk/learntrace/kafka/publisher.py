@@ -49,7 +49,7 @@ def key_hash(key: bytes) -> int:
     return int(hashed)
 
 
-class _JavaPartitioner(Partitioner):  # type: ignore[misc]
+class JavaPartitioner(Partitioner):  # type: ignore[misc]
     def __init__(self) -> None:
         self.counts_seen: set[int] = set()
 
@@ -68,7 +68,7 @@ class Publisher(ForkAware):
         self._settings, self._topic = settings, settings.topic
         self._may_be_compacted = True
         self._timeout_s = settings.kafka_timeout_s
-        self._partitioner = _JavaPartitioner()
+        self._partitioner = JavaPartitioner()
         self._options = options_for(
             KafkaProducer,
             settings,

@@ -1,9 +1,11 @@
 """Steps and reads student states with a bundle's graphs, knowing nothing of what is in them."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -79,12 +81,12 @@ class Runner:
 
     def moves(self, states: Sequence[State], steps: Steps) -> Floats:
         """Takes the steps, and gives [2, N, K]: each skill's mastery just before and after each."""
-        moves = np.empty((2, *steps.slots.shape), np.float32)
-        self.run_steps(states, steps, moves)
-        return moves
+        before = np.empty_like(steps.mastery)
+        self.run_steps(states, steps, before)
+        return np.stack([before, steps.mastery])
 
     def run_steps(
-        self, states: Sequence[State], steps: Steps, moves: Floats | None = None
+        self, states: Sequence[State], steps: Steps, before: Floats | None = None
     ) -> Floats:
         """`update`, for a caller that has a use for the steps too."""
         students = self._students(states)
@@ -107,8 +109,9 @@ class Runner:
                 "outcome": steps.outcome[step],
             }
             outputs = self._update(**inputs)
-            if moves is not None:
-                moves[0, step], moves[1, step] = self._mastery(**inputs)[0], outputs[-1]
+            if before is not None:
+                before[step] = self._mastery(**inputs)[0]
+            steps.mastery[step] = outputs[-1]
             probability[step], students[who], memory[slots], mastery[slots] = outputs
             memory[0] = 0
         if not np.isfinite(probability.sum() + mastery[1:].sum()):
@@ -201,14 +204,15 @@ class Model(Runner):
         super().__init__(
             bundle, {name: Graph(bundle.graphs[name], OUTPUTS[name]) for name in OUTPUTS}
         )
+        self._renamed: dict[str, Model] = {}
         if not tried:
             self._try_out()
 
     def run_steps(
-        self, states: Sequence[State], steps: Steps, moves: Floats | None = None
+        self, states: Sequence[State], steps: Steps, before: Floats | None = None
     ) -> Floats:
         with self._blamed():
-            return super().run_steps(states, steps, moves)
+            return super().run_steps(states, steps, before)
 
     def predict(
         self, states: Sequence[State], questions: Sequence[KnownQuestion], now: float | None
@@ -221,6 +225,13 @@ class Model(Runner):
     ) -> Floats:
         with self._blamed():
             return super().mastery(states, skills, now)
+
+    def under_names(self, renamed: str) -> Model:
+        """For a tenant whose skills go by other names now: a JSON object, from old to new."""
+        if renamed not in self._renamed:
+            self._renamed[renamed] = model = copy(self)
+            model.vocabulary = self.vocabulary.renamed(json.loads(renamed))
+        return self._renamed[renamed]
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

@@ -28,6 +28,7 @@ class SkillState(msgspec.Struct, array_like=True, gc=False):
     probability: float = 0.0
     belief: bytes = b""  # what the student's own answers show; see tutoring/evidence.py
     first_mastered: float | None = None  # under the default rule; -inf if that answer had no time
+    status: int = 0  # see tutoring/status.py
 
 
 class State(msgspec.Struct, array_like=True, gc=False):

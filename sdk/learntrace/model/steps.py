@@ -1,6 +1,6 @@
 """Turns answers into the arrays that models take. Training and serving both use it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -43,8 +43,12 @@ class Steps:
     skills: Ints  # [N, K] rows of the skill table
     skill_gaps: Floats  # [N, K] seconds since the student's previous answer on that skill
     slots: Ints  # [N, K] one number per pair of student and skill, from 1; 0 is padding
+    attempts: Ints  # [N, K] answers on that skill, with this one
+    mastery: Floats  # [N, K] after the answer; a model fills it in
     slot_states: list[SkillState]  # the state of slot i is at i - 1
-    practised: list[Collection[str]]  # the skills that each student's answers are on
+    practised: list[
+        dict[str, int]
+    ]  # the skills that each student's answers are on, and their slots
 
 
 def take_steps(
@@ -54,7 +58,7 @@ def take_steps(
     per_answer: list[float] = []
     per_skill: list[float] = []
     slot_states: list[SkillState] = []
-    practised: list[Collection[str]] = []
+    practised: list[dict[str, int]] = []
     look_up = vocabulary.look_up
     for state, run in zip(states, runs, strict=True):
         slots: dict[str, int] = {}
@@ -84,12 +88,17 @@ def take_steps(
                 if skill not in slots:
                     slot_states.append(known)
                     slots[skill] = len(slot_states)
-                per_skill += (skill_row, gap_between(known.time, time), slots[skill])
-                known.time = time
                 known.attempts += 1
+                per_skill += (
+                    skill_row,
+                    gap_between(known.time, time),
+                    slots[skill],
+                    known.attempts,
+                )
+                known.time = time
 
     answers = np.array(per_answer).reshape(-1, 12)
-    padded = pad(np.array(per_skill).reshape(-1, 3), answers[:, 0])
+    padded = pad(np.array(per_skill).reshape(-1, 4), answers[:, 0])
     return Steps(
         lengths=[len(run) for run in runs],
         question=answers[:, 1].astype(np.int64),
@@ -102,6 +111,8 @@ def take_steps(
         skills=padded[..., 0].astype(np.int64),
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),
+        attempts=padded[..., 3].astype(np.int64),
+        mastery=np.empty(padded.shape[:2], np.float32),
         slot_states=slot_states,
         practised=practised,
     )

@@ -1,7 +1,7 @@
 """From ids to the rows of a model's tables."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -38,11 +38,20 @@ class Vocabulary:
         self._question_skills = question_skills
         self.look_up = lru_cache(maxsize=100_000)(self._look_up)
 
+    def renamed(self, names: Mapping[str, str]) -> Vocabulary:
+        """A skill keeps its row under a new name. Of two that merge, the one that stays does."""
+        skills = [names.get(skill, skill) for skill in self._skills]
+        new = Vocabulary(list(self.question_rows), skills, self._question_skills)
+        new.skill_rows |= {
+            skill: row for skill, row in self.skill_rows.items() if skill not in names
+        }
+        return new
+
     def _look_up(self, question_id: str, skills: tuple[str, ...]) -> KnownQuestion:
         """Uses the given skills, else those that the model was trained with, else `OVERALL`."""
         row = self.question_rows.get(question_id, 0)
         if row and not skills:
-            skills = tuple(self._skills[position] for position in self._question_skills[row - 1])
+            skills = tuple(dict.fromkeys(self._skills[at] for at in self._question_skills[row - 1]))
         skills = skills or (OVERALL,)
         skill_rows = tuple(self.skill_rows.get(skill, 0) for skill in skills)
         subjects = subject_of("skills", *skills), subject_of("question", question_id)

@@ -1,17 +1,28 @@
-"""Questions and skills."""
+"""The questions: their skills, their keys and their texts."""
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from learntrace.store import tables, tenants
+from learntrace.store import skills, tables, tenants
+from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import ConflictError, Shape, Transaction
-from learntrace.types.inputs import Question, Skill
+from learntrace.types.changes import Cause
+from learntrace.types.inputs import Question
 
 type Tags = tuple[str, ...]
+
+
+class Key(NamedTuple):
+    """How a question's answers are marked, whatever they were recorded with."""
+
+    option: str | None
+    void: bool
+    since: datetime
 
 
 class Entry(NamedTuple):
@@ -19,6 +30,8 @@ class Entry(NamedTuple):
     tags_version: int = 0
     retired: bool = False
     guess: float = 0.0  # the chance that a blind guess is right
+    cause: Cause = Cause.CATALOG  # of its last change
+    key: Key | None = None
 
 
 class _EntryRow(NamedTuple):
@@ -27,6 +40,10 @@ class _EntryRow(NamedTuple):
     tags_version: int
     retired: bool
     options: int | None
+    cause: str | None
+    answer_key: str | None
+    void: bool | None
+    keyed_at: datetime | None
 
 
 class _QuestionRow(NamedTuple):
@@ -37,18 +54,14 @@ class _QuestionRow(NamedTuple):
     retired: bool = False
     text: str | None = None
     options: int | None = None
-
-
-class _SkillRow(NamedTuple):
-    tenant: str
-    skill: str
-    name: str | None
-    prerequisites: str
+    cause: str | None = None
+    answer_key: str | None = None
+    void: bool | None = None
+    keyed_at: datetime | None = None
 
 
 _ENTRIES = Shape(tables.questions, _EntryRow)
 _QUESTIONS = Shape(tables.questions, _QuestionRow)
-_SKILLS = Shape(tables.skills, _SkillRow)
 
 
 @lru_cache(maxsize=20_000)
@@ -61,8 +74,17 @@ def _text(tags: Tags) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _entry(skills: str, tags_version: int, retired: bool, options: int | None) -> Entry:
-    return Entry(_parse(skills), tags_version, retired, 1 / options if options else 0.0)
+def _entry(values: tuple[Any, ...]) -> Entry:
+    row = _EntryRow("", *values)
+    is_keyed = row.answer_key is not None or row.void
+    return Entry(
+        _parse(row.skills),
+        row.tags_version,
+        bool(row.retired or row.void),
+        1 / row.options if row.options else 0.0,
+        Cause(row.cause or Cause.CATALOG),
+        Key(row.answer_key, bool(row.void), row.keyed_at) if is_keyed and row.keyed_at else None,
+    )
 
 
 def read_entries(
@@ -70,10 +92,7 @@ def read_entries(
 ) -> dict[str, Entry]:
     """The named questions that the catalog has, or all of them."""
     keys = [] if question_ids is None else [list(question_ids)]
-    return {
-        row.question_id: _entry(row.skills, row.tags_version, row.retired, row.options)
-        for row in transaction.get(_ENTRIES, tenant, *keys)
-    }
+    return {row.question_id: _entry(row[1:]) for row in transaction.get(_ENTRIES, tenant, *keys)}
 
 
 def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Tags]]) -> None:
@@ -89,17 +108,52 @@ def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Tags]]) -
             raise ConflictError  # another writer tagged it first
 
 
-def register_questions(
-    transaction: Transaction, tenant: str, questions: Sequence[Question]
-) -> None:
+def register_questions(transaction: Transaction, name: str, questions: Sequence[Question]) -> bool:
+    """Returns whether anything changed."""
+    if (tenant := tenants.lock(transaction, name)).renamed:
+        questions = [
+            one.model_copy(update={"skills": one.skills and tenant.present(one.skills)})
+            for one in questions
+        ]
     rows = {
         one.question_id: _QuestionRow(
-            tenant, one.question_id, _text(one.skills or ()), options=one.options
+            name, one.question_id, _text(one.skills or ()), options=one.options
         )
         for one in questions
     }
+    before = set(transaction.get(_QUESTIONS, name, list(rows)))
     _add_missing(transaction, rows.values())
-    _change(transaction, tenant, questions)
+    _change(transaction, name, questions)
+    return before != set(transaction.get(_QUESTIONS, name, list(rows)))
+
+
+def set_key(transaction: Transaction, tenant: Tenant, question_id: str, key: Key) -> None:
+    _add_missing(transaction, [_QuestionRow(tenant.tenant, question_id, "[]")])
+    (row,) = transaction.get(_QUESTIONS, tenant.tenant, [question_id])
+    row = row._replace(answer_key=key.option, void=key.void, keyed_at=key.since)
+    _save_changed(transaction, tenant, [row], Cause.REGRADE)
+
+
+def rename_skill(
+    transaction: Transaction, tenant: Tenant, old: str, new: str, question_ids: Collection[str]
+) -> None:
+    """`question_ids` are those whose answers count for the skill."""
+    names = {one: new if now == old else now for one, now in tenant.new_names.items() if one != new}
+    tenant = tenant._replace(renamed=json.dumps(names | {old: new}, sort_keys=True))
+    rows = transaction.get(_QUESTIONS, tenant.tenant, list(question_ids))
+    retagged = [row._replace(skills=_text(tenant.present(_parse(row.skills)))) for row in rows]
+    _save_changed(transaction, tenant, retagged, Cause.RENAME)
+    skills.rename(transaction, tenant.tenant, old, new)
+
+
+def _save_changed(
+    transaction: Transaction, tenant: Tenant, rows: list[_QuestionRow], cause: Cause
+) -> None:
+    version = tenant.tags_version + 1
+    transaction.upsert(
+        _QUESTIONS, [row._replace(tags_version=version, cause=cause) for row in rows]
+    )
+    tenants.save(transaction, tenant._replace(tags_version=version))
 
 
 def _add_missing(transaction: Transaction, rows: Iterable[_QuestionRow]) -> None:
@@ -120,9 +174,9 @@ def _change(
         given = question.model_dump(include={"retired", "text"}, exclude_none=True)
         row = after[question.question_id]._replace(**given)
         if question.skills is not None and question.skills != _parse(row.skills):
-            row = row._replace(skills=_text(question.skills), tags_version=next_version)
+            row = row._replace(skills=_text(question.skills), tags_version=next_version, cause=None)
         if question.options not in (None, row.options):
-            row = row._replace(options=question.options, tags_version=next_version)
+            row = row._replace(options=question.options, tags_version=next_version, cause=None)
         after[question.question_id] = row
     changed = [after[row.question_id] for row in before if after[row.question_id] != row]
     transaction.upsert(_QUESTIONS, changed)
@@ -144,34 +198,10 @@ def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]
     }
 
 
-def read_skills(transaction: Transaction, tenant: str) -> dict[str, Skill]:
-    return {
-        row.skill: Skill(row.skill, name=row.name, prerequisites=_parse(row.prerequisites))
-        for row in transaction.get(_SKILLS, tenant)
-    }
-
-
 def skills_in_use(transaction: Transaction, tenant: str) -> set[str]:
     """Those that are registered, that are prerequisites, or that tag a question."""
     tags = select(tables.questions.c.skills).filter_by(tenant=tenant).distinct()
     found = {skill for text in transaction.execute(tags).scalars() for skill in _parse(text)}
-    for row in transaction.get(_SKILLS, tenant):
-        found.update((row.skill, *_parse(row.prerequisites)))
+    for one in skills.read(transaction, tenant).values():
+        found.update((one.skill, *(one.prerequisites or ())))
     return found
-
-
-def register_skills(
-    transaction: Transaction, tenant: str, skills: Sequence[Skill]
-) -> dict[str, Skill]:
-    """Sets the fields that are given. Returns all the tenant's skills as they then are."""
-    tenants.lock(transaction, tenant)
-    known = read_skills(transaction, tenant)
-    for skill in skills:
-        given = skill.model_dump(exclude_none=True)
-        known[skill.skill] = known.get(skill.skill, skill).model_copy(update=given)
-    changed = [known[id_] for id_ in sorted({skill.skill for skill in skills})]
-    transaction.upsert(
-        _SKILLS,
-        [_SkillRow(tenant, one.skill, one.name, _text(one.prerequisites or ())) for one in changed],
-    )
-    return known

@@ -22,6 +22,7 @@ class _Marker(NamedTuple):
     cutoff: datetime
 
 
+_NAMING = tables.corrections, tables.rejects, tables.statements, tables.announced, tables.changes
 _MARKERS = Shape(tables.erasures, _Marker)
 
 
@@ -56,7 +57,7 @@ class Erasures:
         transaction.upsert(_MARKERS, markers)
         for shape in (log.RESPONSES, log.CORRECTIONS):
             transaction.delete(shape, self._tenant, student, event_ids)
-        for table in (tables.corrections, tables.rejects, tables.statements):
+        for table in _NAMING:
             delete = table.delete().filter_by(tenant=self._tenant, student_id=student)
             if (time := table.c.get("occurred_at")) is not None:
                 delete = delete.where(or_(time.is_(None), time <= cutoff))

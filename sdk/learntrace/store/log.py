@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from itertools import batched
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, case, func, literal_column, or_, select
+from sqlalchemy import case, func, literal_column, select
 
 from learntrace.process.clock import TICK
-from learntrace.store.tables import corrections, questions, responses
-from learntrace.store.transaction import Shape, Transaction, Values
+from learntrace.store.tables import answers, corrections, responses
+from learntrace.store.transaction import KEYS_PER_QUERY, Shape, Transaction, Values
 from learntrace.types.events import CorrectionEvent, Order, ResponseEvent, order_of
 
 
@@ -29,6 +30,7 @@ class ResponseRow(NamedTuple):
     live: bool
     choice: str | None
     tally: bytes | None
+    merged_from: str | None
 
 
 class Logged(NamedTuple):
@@ -89,7 +91,6 @@ RESPONSES = Shape(responses, ResponseRow)
 CORRECTIONS = Shape(corrections, Correction)
 TALLIES = Shape(responses, Tallied)
 _LOGGED = Shape(responses, Logged)
-_COUNTED_SCORE = func.coalesce(corrections.c.score, responses.c.score)
 
 
 def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str, list[Logged]]:
@@ -129,11 +130,10 @@ def scan(
     transaction: Transaction, tenant: str, names: Sequence[str], page: int
 ) -> Iterator[Sequence[Values]]:
     """The log as it is folded: corrected, with the catalog's `skills`, each student's in order."""
-    log = responses.c
-    columns = {**dict(log.items()), "score": _COUNTED_SCORE, "skills": questions.c.skills}
+    log = answers.c
     query = (
-        _select_counted(tenant, *(columns[name] for name in names))
-        .join(questions, and_(*(log[key.name] == key for key in questions.primary_key)))
+        select(*(log[name] for name in names))
+        .where(log.tenant == tenant)
         .order_by(
             log.student_id,
             log.occurred_at.is_not(None),
@@ -146,28 +146,34 @@ def scan(
 
 
 def pool_live_predictions(transaction: Transaction, tenant: str, pools: int) -> list[Pool]:
-    log = responses.c
+    log = answers.c
     query = (
-        _select_counted(
-            tenant,
+        select(
             log.model_id,
             func.round(log.predicted * pools).label("pool"),
             func.count(),
-            func.sum(case((_COUNTED_SCORE >= 0.5, 1), else_=0)),
-            func.sum(_COUNTED_SCORE - log.predicted),
+            func.sum(case((log.score >= 0.5, 1), else_=0)),
+            func.sum(log.score - log.predicted),
         )
-        .where(log.live, log.predicted.is_not(None))
+        .where(log.tenant == tenant, log.live, log.predicted.is_not(None))
         .group_by(log.model_id, literal_column("pool"))
     )
     return [Pool(*row) for row in transaction.execute(query)]
 
 
-def _select_counted(tenant: str, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
-    """A query over the responses that are not retracted."""
-    logged, fixed = responses.c, corrections.c
-    same_response = and_(*(logged[key.name] == key for key in corrections.primary_key))
-    return (
-        select(*columns)
-        .outerjoin_from(responses, corrections, same_response)
-        .where(logged.tenant == tenant, or_(fixed.event_id.is_(None), fixed.score.is_not(None)))
-    )
+def to_questions(transaction: Transaction, tenant: str, ids: Collection[str]) -> Iterator[Logged]:
+    """It scans the tenant's log."""
+    query = select(*_LOGGED.columns).filter_by(tenant=tenant)
+    for some in batched(ids, 10 * KEYS_PER_QUERY, strict=False):
+        own = query.where(responses.c.question_id.in_(some))
+        yield from map(
+            Logged._make, transaction.execute(own, execution_options={"yield_per": 10_000})
+        )
+
+
+def inactive(transaction: Transaction, tenant: str, since: datetime) -> dict[str, int]:
+    """The students with no answer from then on, and how many they gave. It scans the log."""
+    log = responses.c
+    latest = func.max(func.coalesce(log.occurred_at, log.recorded_at))
+    query = select(log.student_id, func.count()).filter_by(tenant=tenant).group_by(log.student_id)
+    return dict(transaction.execute(query.having(latest < since)).all())

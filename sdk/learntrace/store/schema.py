@@ -59,6 +59,12 @@ def migrate(database: Database) -> Schema:
     return schema
 
 
+def refuse_older_clients(transaction: Transaction) -> None:
+    """They know nothing of repairs, and would fold as if there had been none."""
+    older = tables.schema.update().where(tables.schema.c.oldest_client < VERSION)
+    transaction.execute(older.values(oldest_client=VERSION))
+
+
 def is_beside_alembic(database: Database) -> bool:
     """Whether the host's own Alembic looks after the tables around ours."""
     with database.transaction(Mode.SCAN) as transaction:

@@ -1,24 +1,26 @@
 """What is derived from the log: students' states, and their rows of the mastery table."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterable, Sequence
 from compression import zstd
 from datetime import datetime
 from typing import NamedTuple
 
 import crc32c
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import select, tuple_
 
 from learntrace.model.state import State
 from learntrace.store import tables
 from learntrace.store.transaction import Shape, Transaction
+from learntrace.types.changes import Cause, Due
 
 # It is in a state's label and seeds its checksum, so releases refold each other's states.
 _FORMAT = 3
 # A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
 _COMPRESS_OVER = 4000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-DEFERRED = "deferred"  # the label of a state whose refold was left for later
+_DEFERRED = "deferred/"  # starts the label of a state whose refold was left for later
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(State).decode
 
@@ -70,6 +72,36 @@ _LABELS = Shape(tables.student_states, Label)
 
 def label_of(model_id: str) -> str:
     return f"{model_id}/{_FORMAT}"
+
+
+def deferred_label(cause: Cause) -> str:
+    return _DEFERRED + cause
+
+
+def why_deferred(stored: Stored | None) -> Cause | None:
+    is_deferred = stored and stored.model_id.startswith(_DEFERRED)
+    return Cause(stored.model_id.removeprefix(_DEFERRED)) if stored and is_deferred else None
+
+
+def void(transaction: Transaction, tenant: str, students: Iterable[str], cause: Cause) -> None:
+    """Locks these students' states, and marks them to be refolded."""
+    marked = secrets.randbits(63), deferred_label(cause), 0, b""
+    transaction.upsert(STATES, [StateRow(tenant, one, *marked) for one in sorted(students)])
+
+
+def due(
+    transaction: Transaction, tenant: str, by: datetime, after: Due | None, most: int
+) -> list[Due]:
+    row = tables.mastery.c
+    order = row.review_at, row.student_id, row.skill
+    query = select(row.student_id, row.skill, row.review_at).order_by(*order).limit(most)
+    query = query.where(row.tenant == tenant, row.review_at <= by)
+    if after:
+        later = tuple_(row.student_id, row.skill) > tuple_(after.student_id, after.skill)
+        query = query.where(
+            row.review_at >= after.review_at, (row.review_at > after.review_at) | later
+        )
+    return [Due(*found) for found in transaction.execute(query)]
 
 
 def read(transaction: Transaction, tenant: str, students: Sequence[str]) -> dict[str, Stored]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, and_, select
+from sqlalchemy import select
 
 from learntrace.store import tables
 from learntrace.store.transaction import Transaction
@@ -14,11 +14,17 @@ from learntrace.store.transaction import Transaction
 _TABLES = [table for table in tables.metadata.sorted_tables if "student_id" in table.c]
 
 
-def export(transaction: Transaction, tenant: str, student: str) -> dict[str, list[dict[str, Any]]]:
+def export(
+    transaction: Transaction, tenant: str, ids: Sequence[str]
+) -> dict[str, list[dict[str, Any]]]:
     found = {}
     for table in _TABLES:
         order = [table.c.recorded_at] if "recorded_at" in table.c else table.primary_key
-        query = select(table).where(_about(table, [tenant], student)).order_by(*order)
+        query = (
+            select(table)
+            .where(table.c.tenant == tenant, table.c.student_id.in_(ids))
+            .order_by(*order)
+        )
         found[table.name.removeprefix("learntrace_")] = [*map(as_json, transaction.execute(query))]
     return found
 
@@ -44,10 +50,6 @@ def tenants_naming(transaction: Transaction, student: str) -> set[str]:
         for table in (tables.rejects, tables.statements)
     )
     return {tenant for query in queries for tenant in transaction.execute(query).scalars()}
-
-
-def _about(table: Table, tenants: Sequence[str], student: str) -> ColumnElement[bool]:
-    return and_(table.c.tenant.in_(tenants), table.c.student_id == student)
 
 
 def _plain(column: str, value: object) -> object:

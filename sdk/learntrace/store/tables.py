@@ -3,7 +3,19 @@
 from functools import partial
 from itertools import combinations_with_replacement
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    column,
+    table,
+    text,
+)
 
 from learntrace.types.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
@@ -30,6 +42,9 @@ tenants = Table(
     _key("tenant", _TENANT),
     Column("model_id", _ID),  # null: the starter
     _required("tags_version", BigInteger),  # rises whenever a question's skills or options change
+    Column("renamed", ExactText()),  # a JSON object, from skills' old names to their present ones
+    Column("merged_at", Instant),  # when two of its students were last merged
+    Column("deleted_at", Instant),
 )
 
 responses = Table(
@@ -50,6 +65,7 @@ responses = Table(
     _required("live", Boolean),
     Column("choice", ExactText()),
     Column("tally", Bytes),  # what it adds to the sums; see tutoring/calibration.py
+    Column("merged_from", _ID),  # the student id that it was recorded under, if another
 )
 
 _TERMS = ("score", "forecast", "record")
@@ -102,6 +118,13 @@ mastery = Table(
     Column("progress", Double),
     Column("first_mastered_at", Instant),
     Column("review_at", Instant),
+    Index(
+        "learntrace_mastery_review",
+        "tenant",
+        "review_at",
+        postgresql_where=text("review_at IS NOT NULL"),
+        sqlite_where=text("review_at IS NOT NULL"),
+    ),
 )
 
 questions = Table(
@@ -114,6 +137,11 @@ questions = Table(
     _required("retired", Boolean),
     Column("text", ExactText()),
     Column("options", Integer),
+    Column("cause", _ID),  # of that change
+    # From `regrade_question`. Answers are marked by these, unless regraded singly since.
+    Column("answer_key", _ID),
+    Column("void", Boolean),
+    Column("keyed_at", Instant),
 )
 
 skills = Table(
@@ -188,4 +216,72 @@ rejects = Table(
     Column("tenant", _TENANT),
     Column("student_id", _ID),
     Index("learntrace_rejects_student", "student_id"),
+)
+
+# Each skill's status as it was last announced, and by which change.
+announced = Table(
+    "learntrace_announced",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("skill", _ID),
+    _required("status", Integer),
+    _required("change_id", _ID),
+)
+
+changes = Table(
+    "learntrace_changes",
+    metadata,
+    _key("serial", BigInteger),  # rises in the order of commits
+    _required("tenant", _TENANT),
+    _required("change_id", _ID),
+    _required("kind", _ID),
+    _required("student_id", _ID),
+    _required("skill", _ID),
+    _required("changed_at", Instant),
+    _required("cause", _ID),
+    Index("learntrace_changes_tenant", "tenant", "serial"),
+    Index("learntrace_changes_student", "student_id"),
+)
+
+# Serials of changes: the latest, the latest published, and each tenant's latest to have expired.
+serials = Table(
+    "learntrace_serials",
+    metadata,
+    _key("name", _TENANT),
+    _key("tenant", _TENANT),
+    _required("serial", BigInteger),
+)
+
+merges = Table(
+    "learntrace_merges",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _required("merged_into", _ID),
+    _required("merged_at", Instant),
+    Index("learntrace_merges_into", "tenant", "merged_into"),
+)
+
+# The repairs that have been applied, and the edits that went straight to the database.
+journal = Table(
+    "learntrace_journal",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("event_id", _ID),
+    _required("kind", _ID),
+    _required("recorded_at", Instant),
+    _required("missing", Boolean),  # Kafka tells of the edit, and this database never had it
+)
+
+# A view: the responses that count, each with the score that it counts for.
+answers = table(
+    "learntrace_view_answers",
+    *(
+        column(one.name, one.type)
+        for one in responses.c
+        if one.name not in ("tally", "merged_from")
+    ),
+    column("recorded_score", Double),
+    column("skills", ExactText()),
 )

@@ -1,5 +1,9 @@
 """What a tenant's states must be folded with: its active model and the version of its tags."""
 
+import json
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -12,8 +16,23 @@ class Tenant(NamedTuple):
     tenant: str
     model_id: str | None = None  # None: the starter
     tags_version: int = 0
+    renamed: str | None = None
+    merged_at: datetime | None = None
+    deleted_at: datetime | None = None
+
+    @property
+    def new_names(self) -> Mapping[str, str]:
+        """Of the skills that were renamed."""
+        names: dict[str, str] = _parse(self.renamed or "{}")
+        return names
+
+    def present(self, skills: Iterable[str]) -> tuple[str, ...]:
+        """The skills under the names that they have now."""
+        names = self.new_names
+        return tuple(sorted({names.get(skill, skill) for skill in skills}))
 
 
+_parse = lru_cache(maxsize=2000)(json.loads)
 _TENANTS = Shape(tenants, Tenant)
 
 
@@ -21,9 +40,13 @@ def find(transaction: Transaction, name: str) -> Tenant | None:
     return next(iter(transaction.get(_TENANTS, name)), None)
 
 
-def add(transaction: Transaction, new: list[Tenant]) -> None:
-    """It is a conflict if another writer has added one meanwhile."""
-    transaction.insert(_TENANTS, new)
+def find_all(transaction: Transaction, names: Collection[str], *, add: bool) -> list[Tenant]:
+    """Adding one that another writer has added meanwhile is a conflict."""
+    found = transaction.together(find, [[name] for name in names])
+    rows = [row or Tenant(name) for name, row in zip(names, found, strict=True)]
+    if add and None in found:
+        transaction.insert(_TENANTS, [row for row, old in zip(rows, found, strict=True) if not old])
+    return rows
 
 
 def lock(transaction: Transaction, name: str) -> Tenant:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
+from learntrace.model.bundle import Floats
 from learntrace.model.state import SkillState
+from learntrace.model.steps import Ints
 from learntrace.tutoring.evidence import BINS, rows_of
-from learntrace.tutoring.verdict import CONFIDENCE, chance_above
+from learntrace.tutoring.verdict import CONFIDENCE, Mask, chance_above
 from learntrace.types.fields import Count, Rule, Score
 
 # Evidence overlooks right retries and lucky guesses. Nobody with a good forecast is called stuck.
@@ -23,12 +26,13 @@ class StuckRule(Rule):
 
     def holds(self, known: Sequence[SkillState]) -> list[bool]:
         """As of the last answer on each skill, so a holiday makes nobody stuck."""
-        weak = chance_above(rows_of(known)[:, :BINS], self.below) <= 1 - CONFIDENCE
-        most = self.below + FORECAST_MARGIN
-        return [
-            is_weak and one.attempts >= self.min_attempts and one.probability < most
-            for is_weak, one in zip(weak.tolist(), known, strict=True)
-        ]
+        attempts, probability = np.reshape([(k.attempts, k.probability) for k in known], (-1, 2)).T
+        found: list[bool] = self.holds_for(rows_of(known), attempts, probability).tolist()
+        return found
+
+    def holds_for(self, rows: Floats, attempts: Ints, probability: Floats) -> Mask:
+        weak = chance_above(rows[..., :BINS], self.below) <= 1 - CONFIDENCE
+        return weak & (attempts >= self.min_attempts) & (probability < self.below + FORECAST_MARGIN)
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,7 +59,13 @@ class Assessed(NamedTuple):
 
 def judge(runs: Sequence[Sequence[Answer]], steps: Steps, marks: Marks, rule: MasteryRule) -> Mask:
     """Folds each run into its state. Returns [N, K]: each skill's verdict after each answer."""
-    _, after = evidence.weigh(steps, marks)
+    return verdicts(runs, steps, evidence.weigh(steps, marks)[1], rule)
+
+
+def verdicts(
+    runs: Sequence[Sequence[Answer]], steps: Steps, after: Floats, rule: MasteryRule
+) -> Mask:
+    """From the beliefs after each answer. Each skill's state notes when its verdict first held."""
     mastered = rule.holds(after[..., :BINS], after) & (steps.slots > 0)
     if mastered.any():
         times = [answer.time for run in runs for answer in run]

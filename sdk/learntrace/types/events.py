@@ -1,5 +1,6 @@
 """What travels through Kafka and into `apply`: one versioned JSON object per event."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -9,6 +10,7 @@ from urllib.parse import quote
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from learntrace.process import clock
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 
@@ -82,19 +84,71 @@ class ErasureEvent(_Event):
 
 
 @dataclass(slots=True, kw_only=True)
-class VoidEvent(_Event):
+class _AboutTenant(_Event):
+    student_id: ClassVar[str] = ""
+    event_id: fields.Id
+
+
+@dataclass(slots=True, kw_only=True)
+class VoidEvent(_AboutTenant):
     """The xAPI statement named by `event_id` is retracted, whoever its student is."""
 
-    student_id: ClassVar[str] = ""
     type: Literal["void"] = "void"
-    event_id: fields.Id
+
+
+@dataclass(slots=True, kw_only=True)
+class KeyEvent(_AboutTenant):
+    """The question's answers are marked by `key`, or are `void`; with neither, as recorded."""
+
+    type: Literal["question_key"] = "question_key"
+    question_id: fields.QuestionId
+    key: fields.Id | None = None
+    void: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class MergeEvent(_AboutTenant):
+    """The student `merged` is the student `into`, in the past and from now on."""
+
+    type: Literal["merge"] = "merge"
+    merged: fields.Id
+    into: fields.Id
+
+
+@dataclass(slots=True, kw_only=True)
+class RenameEvent(_AboutTenant):
+    """The skill is called `to`, in the past and from now on."""
+
+    type: Literal["skill_rename"] = "skill_rename"
+    skill: fields.Id
+    to: fields.Id
+
+
+@dataclass(slots=True, kw_only=True)
+class DeletionEvent(_AboutTenant):
+    """All that the tenant recorded up to `recorded_at` is removed, with its catalog and models."""
+
+    type: Literal["tenant_deletion"] = "tenant_deletion"
+
+
+@dataclass(slots=True, kw_only=True)
+class EditEvent(_AboutTenant):
+    """Word of a write that went straight to the database, which a restored one may lack."""
+
+    type: Literal["catalog_edit", "model_edit"]
 
 
 CorrectionEvent = RegradeEvent | RetractionEvent
 StudentEvent = ResponseEvent | CorrectionEvent | ErasureEvent
-Event = StudentEvent | VoidEvent
+RepairEvent = KeyEvent | MergeEvent | RenameEvent | DeletionEvent | EditEvent
+Event = StudentEvent | VoidEvent | RepairEvent
 
 _EVENT: TypeAdapter[Event] = fields.adapter(Annotated[Event, Field(discriminator="type")])
+
+
+def fresh(tenant: str) -> dict[str, Any]:
+    """What a new event about a tenant starts from."""
+    return {"tenant": tenant, "event_id": os.urandom(16).hex(), "recorded_at": clock.now()}
 
 
 def build(**values: Any) -> Event:

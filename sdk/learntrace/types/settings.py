@@ -10,6 +10,8 @@ from learntrace.types.fields import explain
 
 EMBEDDED_URL = "sqlite:///learntrace.db"
 
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -23,12 +25,13 @@ class Settings(BaseSettings):
     kafka: str = ""  # bootstrap servers, separated by commas
     kafka_options: dict[str, Any] = Field(default={}, repr=False)
     kafka_timeout_s: PositiveFloat = 1.0
-    topic: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")] = "learntrace.events"
+    topic: Topic = "learntrace.events"
     max_unapplied: PositiveInt = 20_000
 
     group: str = "learntrace"
     partitions: PositiveInt = 12
     retention_days: PositiveFloat = 14.0
+    changes_topic: Topic | None = None
     batch_size: PositiveInt = 10_000
 
     @classmethod
@@ -40,6 +43,10 @@ class Settings(BaseSettings):
             raise ConfigurationError(f"A setting is wrong. {explain(error.errors())}") from error
         except SettingsError as error:
             raise ConfigurationError("LEARNTRACE_KAFKA_OPTIONS must be a JSON object.") from error
+
+    @property
+    def topic_of_changes(self) -> str:
+        return self.changes_topic or f"{self.topic.removesuffix('.events')}.changes"
 
     def require_database_url(self) -> str:
         if self.database_url:

@@ -55,6 +55,10 @@ def measure(score: Numbers, probability: Numbers, weight: Numbers | None = None)
     }
 
 
+def figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"
+
+
 def calibration(score: Numbers, probability: Numbers, weight: Numbers) -> Calibration:
     bins = _bin_of(probability, CALIBRATION_BINS)
     predicted, observed, total = (

@@ -19,6 +19,7 @@ _LABEL_LENGTH = 32
 class Questions(NamedTuple):
     vectors: Floats
     skills: list[str]
+    ids: list[str]
 
 
 def calibration_plot(predictions: pl.DataFrame) -> Figure:
@@ -52,7 +53,9 @@ def sample_questions(bundle: Bundle) -> Questions | None:
     tags = ([at + 1 for at in manifest.question_skills[row]] or [0] for row in rows)
     of_skills = [bundle.skill_table[skill_rows].mean(0) for skill_rows in tags]
     vectors = np.concatenate([bundle.question_table[rows + 1], of_skills], 1)
-    return Questions(vectors, [skills[row] for row in rows])
+    return Questions(
+        vectors, [skills[row] for row in rows], [manifest.questions[row] for row in rows]
+    )
 
 
 def question_map(questions: Questions) -> Figure:
@@ -72,11 +75,26 @@ def question_map(questions: Questions) -> Figure:
     if len(rest):
         marks.append(axes.scatter(rest[:, 0], rest[:, 1], 12, color="0.75", zorder=0))
         labels.append("others")
+    for at in _outermost(points):
+        name = questions.ids[at][-_LABEL_LENGTH:]
+        axes.annotate(
+            name, points[at], (3, 3), textcoords="offset points", size=7, parse_math=False
+        )
     legend = figure.legend(marks, labels, title="skill", loc="outside right upper", frameon=False)
     for label in legend.get_texts():
         label.set_parse_math(False)  # a skill may have dollar signs in its name
     axes.set(xticks=[], yticks=[])
     return figure
+
+
+def _outermost(points: Floats, count: int = 12) -> list[int]:
+    """Each is as far as can be from those before it, so that their names do not overlap."""
+    scaled = points / np.ptp(points, axis=0).clip(1e-9)
+    distance, chosen = np.linalg.norm(scaled, axis=1), list[int]()
+    while len(chosen) < count and distance.max() > 0.1:
+        chosen.append(int(distance.argmax()))
+        distance = np.minimum(distance, np.linalg.norm(scaled - scaled[chosen[-1]], axis=1))
+    return chosen
 
 
 def _largest(skills: list[str]) -> list[str]:

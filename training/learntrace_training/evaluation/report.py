@@ -14,7 +14,9 @@ from learntrace.tutoring.health.tries import Try
 from learntrace.types.inputs import Question
 from learntrace_training.data.history import catalog_of
 from learntrace_training.evaluation import plots
-from learntrace_training.evaluation.summary import FIRST_ANSWERS, RARE_BELOW, Evaluation
+from learntrace_training.evaluation.baseline import EXPLAINED, always_right, baseline
+from learntrace_training.evaluation.metrics import figure, measure
+from learntrace_training.evaluation.summary import FIRST_ANSWERS, HEADINGS, RARE_BELOW, Evaluation
 
 
 def render(evaluation: Evaluation, bundle: Bundle) -> str:
@@ -25,16 +27,23 @@ def render(evaluation: Evaluation, bundle: Bundle) -> str:
             "<td>{0}<small>{2}</small></td>".format(*cell.partition("\n")) for cell in cells
         )
         table += f'\n<tr><th scope="row">{name}</th>{figures}</tr>'
+    in_order = evaluation.predictions.sort("occurred_at", maintain_order=True)
+    simple = measure(
+        in_order["score"].to_numpy(), in_order.select(baseline()).to_series().to_numpy()
+    )
+    table += f'\n<tr><th scope="row">baseline, on all</th><td>{len(in_order):,}</td>'
+    table += "".join(f"<td>{figure(simple[name])}</td>" for name in HEADINGS) + "</tr>"
     return f"""<p>Protocol: {evaluation.protocol}. Students: {evaluation.overall.students:,}.
 Each response is predicted from that student's earlier ones. Under each figure is its 95% interval,
-from resampling students. ECE is the expected calibration error.
+from resampling students. Saying “right” every time has an accuracy of {always_right(in_order):.3f}.
 <table>{table}</table>
+<p>{EXPLAINED} <b>Macro F1</b> weighs right and wrong answers alike.
 <p>First answers are each student's first {FIRST_ANSWERS}. Rare questions had under {RARE_BELOW}
 training responses, and unseen ones had none.
 <p>{evaluation.mastery.as_text() if evaluation.mastery else ""}
 <h2>Calibration</h2>
 <p>Below the diagonal the model expects too much of students, and above it too little.</p>
-{_svg(plots.calibration_plot(evaluation.predictions))}
+{svg(plots.calibration_plot(evaluation.predictions))}
 <h2>Questions</h2>
 {_map(bundle)}
 {_health(evaluation.predictions)}
@@ -57,17 +66,17 @@ def _map(bundle: Bundle) -> str:
         return "<p>This model knows too few questions to map.</p>"
     return (
         f"<p>{len(questions.skills)} questions, placed by multidimensional scaling of their "
-        "vectors and coloured by their first skill. The model treats near ones alike.</p>\n"
-        + _svg(plots.question_map(questions))
+        "vectors and coloured by their first skill. The model treats near ones alike. "
+        "The outermost are named.</p>\n" + svg(plots.question_map(questions))
     )
 
 
-def _svg(figure: Figure) -> str:
+def svg(plot: Figure) -> str:
     buffer = io.StringIO()
     # Text stays text, which the browser draws: it has fonts for scripts that matplotlib lacks.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(buffer, format="svg", metadata=metadata)
+        plot.savefig(buffer, format="svg", metadata=metadata)
     drawing = buffer.getvalue()
     return drawing[drawing.index("<svg") :]

@@ -78,7 +78,7 @@ def improve(tracer: Tracer, tenant: str, fit: Fit) -> Decision:
             False, f"Kept {active.id}: {why}. {figures}", active.id, candidate, comparison
         )
 
-    if _chance_of_gain(latest, new, old) < CONFIDENCE:
+    if chance_of_gain(latest, new, old) < CONFIDENCE:
         return kept("the candidate's log loss is not clearly lower")
     if (comparison["candidate"]["auc"] or 0) < (comparison["active"]["auc"] or 0):
         return kept("the candidate's AUC is lower")
@@ -114,7 +114,7 @@ def _shortage(earlier: pl.DataFrame, latest: pl.DataFrame) -> str:
     return ""
 
 
-def _chance_of_gain(rows: pl.DataFrame, new: Floats, old: Floats) -> float:
+def chance_of_gain(rows: pl.DataFrame, new: Floats, old: Floats) -> float:
     """How often the new predictions have the lower log loss, when students are resampled."""
     score = rows["score"].to_numpy()
     gain = _log_loss(score, old) - _log_loss(score, new)

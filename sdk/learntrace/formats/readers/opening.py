@@ -3,9 +3,10 @@
 import io
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import batched
+from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -22,6 +23,7 @@ from learntrace.formats.readers.table import (
     Columns,
     Rank,
     Table,
+    Vocabulary,
     header_score,
     listed,
     tidied,
@@ -172,3 +174,16 @@ def _json_as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value or None
     return msgspec.json.encode(value).decode().removesuffix(".0")
+
+
+def open_with(
+    path: Path,
+    wanted: Vocabulary,
+    chosen: Mapping[str, str],
+    options: ReadOptions,
+    report: FileReport,
+) -> Table:
+    def rank(header: Sequence[str]) -> int:
+        return len(set(wanted.find(header, chosen).values()))
+
+    return open_table(File(path, options.encoding), rank, options, report)

@@ -1,0 +1,3 @@
+from tests.sdk.conftest import deployment, embedded, sdk
+
+__all__ = ["deployment", "embedded", "sdk"]
