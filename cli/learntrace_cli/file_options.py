@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from learntrace.formats.options import Dates, DecimalMark, ReadOptions
+from learntrace.formats.options import Dates, DecimalMark, Ids, ReadOptions
 from learntrace.types.errors import InvalidInputError
 
 XAPI_SITE_HELP = "The xAPI homePage whose accounts are known by their bare name."
@@ -28,18 +28,25 @@ def _read_options(
     timezone: Annotated[
         str | None, _option("The zone of times that name none. Default: UTC.")
     ] = None,
-    dates: Annotated[Dates | None, _option("How to read 01/02/2024, or serial days.")] = None,
+    dates: Annotated[Dates | None, _option("How to read 01/02/2024, or plain numbers.")] = None,
     decimal_mark: Annotated[DecimalMark | None, _option("How to read 1,234 and 1.234.")] = None,
     encoding: Annotated[str, _option("Such as cp1252 or utf-16.")] = ReadOptions.encoding,
     sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None,
     max_score: Annotated[float | None, _option("Full marks, where no column gives them.")] = None,
     skill_separator: Annotated[
-        str, _option("Between the skills in one cell.")
-    ] = ReadOptions.skill_separator,
+        str | None, _option("Between the skills in one cell. Default: |")
+    ] = None,
+    ids: Annotated[Ids | None, _option("Whether the id 13.0 is the whole number 13.")] = None,
+    student: Annotated[str | None, _option("Whose answers, where no column says.")] = None,
+    live_slot: Annotated[
+        list[int] | None, _option("A slot of a Moodle quiz that is sent live. Repeatable.")
+    ] = None,
     source: Annotated[
         str | None, _option("A name for this data. Under another name, rows are other attempts.")
     ] = None,
-    quiz: Annotated[str | None, _option("An id for the quiz of a Moodle grades report.")] = None,
+    quiz: Annotated[
+        str | None, _option("An id for the quiz, to put before its questions' ids.")
+    ] = None,
     kc_model: Annotated[str | None, _option("The DataShop KC model that gives the skills.")] = None,
     xapi_site: Annotated[str | None, _option(XAPI_SITE_HELP, envvar="LEARNTRACE_XAPI_SITE")] = None,
     xapi_verb: Annotated[list[str] | None, _option(XAPI_VERB_HELP)] = None,
@@ -56,6 +63,9 @@ def _read_options(
         sheet=sheet,
         max_score=max_score,
         skill_separator=skill_separator,
+        ids=ids,
+        student=student,
+        live_slots=tuple(live_slot or ()),
         source=source,
         quiz=quiz,
         kc_model=kc_model,

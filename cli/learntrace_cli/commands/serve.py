@@ -8,7 +8,7 @@ import typer
 
 import learntrace
 from learntrace_cli.file_options import XAPI_SITE_HELP, XAPI_VERB_HELP
-from learntrace_cli.options import Database, Kafka, Tenant
+from learntrace_cli.options import Database, Json, Kafka, Tenant, open_tracer, out, print_json
 
 app = typer.Typer()
 
@@ -49,3 +49,22 @@ def serve(
             sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()
         )
         server.serve(api, host, port)
+
+
+@app.command()
+def senders(as_json: Json = False, tenant: Tenant = "default", database: Database = None) -> None:
+    """Show what xAPI and Caliper senders have sent in the last week, and what became of it."""
+    from learntrace.store import arrivals
+    from learntrace.store.transaction import Mode
+
+    with open_tracer(database) as tracer, tracer.transaction(Mode.READ) as transaction:
+        rows = arrivals.read(transaction, tenant)
+    if as_json:
+        print_json(
+            {"arrivals": [row._asdict() | {"last_hour": f"{row.last_hour}"} for row in rows]}
+        )
+        return
+    for sender, outcome, records, hour in rows:
+        out.print(f"{sender}: {records:,} {outcome} (last in the hour from {hour:%F %H:%M} UTC)")
+    if not rows:
+        out.print("Nothing has arrived. The server's log names wrong tokens and addresses.")

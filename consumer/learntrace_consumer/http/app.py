@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import product
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
@@ -19,6 +23,13 @@ from learntrace_consumer.http.guard import MAX_REQUESTS
 from learntrace_consumer.http.tokens import Token
 
 logger = logging.getLogger("learntrace.http")
+
+_SENDERS_FAULTS = {
+    400: "its version header or its body is wrong; see `learntrace senders`",
+    401: "its token is missing or wrong",
+    403: "its token may not do this",
+    404: "the endpoint is /xapi, or /caliper",
+}
 
 
 class Problem(BaseModel):
@@ -48,8 +59,10 @@ def create_app(
     app.state.sdk, app.state.tokens = sdk, tokens
     app.state.places = asyncio.Semaphore(MAX_REQUESTS)
     app.state.xapi_site, app.state.xapi_verbs = xapi_site, xapi_verbs
-    for router in (routes.public, routes.router, repairs.router, xapi.public, xapi.router):
+    for router in (routes.public, routes.router, repairs.router, xapi.caliper):
         app.include_router(router)
+    for prefix, router in product(xapi.PREFIXES, (xapi.public, xapi.router)):
+        app.include_router(router, prefix=prefix, include_in_schema=prefix.islower())
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(LearntraceError)(_failed)
     if origins:
@@ -60,7 +73,7 @@ def create_app(
             allow_headers=["Authorization", xapi.VERSION_HEADER],
             expose_headers=[xapi.VERSION_HEADER],
         )
-    app.add_middleware(_WithXapiVersion)
+    app.add_middleware(_ForSenders)
     return app
 
 
@@ -84,19 +97,31 @@ def _refusal(detail: str) -> JSONResponse:
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 400)
 
 
-class _WithXapiVersion:
-    """xAPI wants its version on every answer, errors too."""
-
-    _HEADER = xapi.VERSION_HEADER.lower().encode(), xapi.VERSION.encode()
+class _ForSenders:
+    """Gives every xAPI reply its headers, and logs why a sender is turned away."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._quiet_until: dict[int, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_version(message: Message) -> None:
+        async def send_on(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), self._HEADER]
+                self._log(message["status"], path)
+                if "/xapi/" in path:
+                    is_new = Headers(scope=scope).get(xapi.VERSION_HEADER, "").startswith("2.0")
+                    headers = MutableHeaders(scope=message)
+                    headers[xapi.VERSION_HEADER] = xapi.NEXT_VERSION if is_new else xapi.VERSION
+                    headers["X-Experience-API-Consistent-Through"] = datetime.now(UTC).isoformat()
             await send(message)
 
-        is_xapi = f"{xapi.PREFIX}/" in scope.get("path", "")
-        await self._app(scope, receive, send_with_version if is_xapi else send)
+        path = scope.get("path", "").lower()
+        is_senders = any(word in path for word in ("xapi", "statements", "caliper"))
+        await self._app(scope, receive, send_on if is_senders else send)
+
+    def _log(self, status: int, path: str) -> None:
+        now = time.monotonic()
+        if 400 <= status < 500 and now >= self._quiet_until.get(status, 0):
+            self._quiet_until[status] = now + 60
+            why = _SENDERS_FAULTS.get(status, "see the reply")
+            logger.warning("A sender was refused with %d at %a: %s.", status, path[:80], why)

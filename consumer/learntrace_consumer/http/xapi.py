@@ -1,23 +1,25 @@
-"""The part of an LRS that Moodle, Open edX and H5P need in order to send statements."""
+"""The part of an LRS that Moodle, Open edX and H5P need to send statements; and Caliper."""
 
 import re
 from typing import Annotated, Any
 from uuid import UUID
 
 import msgspec
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 
 from learntrace import Client
+from learntrace.xapi.caliper import is_envelope
 from learntrace.xapi.statements import is_voiding, unwrapped
 from learntrace_consumer.http.guard import GuardedRoute, Recorder, require
 from learntrace_consumer.http.tokens import Right
 
-PREFIX = "/xapi"
+PREFIXES = "/xapi", "/xAPI"  # the second is Ralph's
 VERSION_HEADER = "X-Experience-API-Version"
-VERSION = "1.0.3"
+VERSION, NEXT_VERSION = "1.0.3", "2.0.0"
 MAX_STATEMENTS = 10_000
 
 _STATEMENT = {"type": "object", "required": ["actor", "verb", "object"]}
+_ENVELOPE = {"type": "object", "required": ["sensor", "dataVersion", "data"]}
 _STATEMENTS = {"anyOf": [_STATEMENT, {"type": "array", "items": _STATEMENT}]}
 
 
@@ -44,15 +46,14 @@ def _documented_body(schema: object) -> dict[str, Any]:
 
 Body = Annotated[Any, Depends(_parsed_body)]
 
-public = APIRouter(prefix=PREFIX, tags=["xAPI"])
-router = APIRouter(
-    prefix=PREFIX, tags=["xAPI"], route_class=GuardedRoute, dependencies=[Depends(_known_version)]
-)
+public = APIRouter(tags=["xAPI"])
+router = APIRouter(tags=["xAPI"], route_class=GuardedRoute, dependencies=[Depends(_known_version)])
+caliper = APIRouter(tags=["Caliper"], route_class=GuardedRoute)
 
 
 @public.get("/about")
 async def about() -> dict[str, list[str]]:
-    return {"version": [VERSION]}
+    return {"version": [VERSION, NEXT_VERSION]}
 
 
 @router.post("/statements", openapi_extra=_documented_body(_STATEMENTS))
@@ -80,6 +81,18 @@ def put_statement(
 async def get_statements(_: Recorder) -> dict[str, Any]:
     """Always empty, since statements are not kept. Senders call it to test their settings."""
     return {"statements": [], "more": ""}
+
+
+@caliper.post("/caliper", response_class=Response, openapi_extra=_documented_body(_ENVELOPE))
+def post_envelope(sdk: Recorder, body: Body) -> None:
+    """Takes the graded items in an envelope of Caliper 1.1 or 1.2."""
+    if not is_envelope(body):
+        raise HTTPException(400, "The body should be a Caliper envelope, with `sensor` and `data`.")
+    if not re.search(r"/v1p[12]\b", str(body.get("dataVersion"))):
+        raise HTTPException(422, "dataVersion should be that of Caliper 1.1 or 1.2.")
+    if len(body["data"]) > MAX_STATEMENTS:
+        raise HTTPException(413, f"Send at most {MAX_STATEMENTS} events at once.")
+    sdk.record_caliper(body)
 
 
 def _record(request: Request, sdk: Client, statements: list[Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The second part of schema 3: changes, and what repairs leave behind."""
+"""A part of schema 3: changes, and what repairs leave behind."""
 
 from functools import partial
 

@@ -34,6 +34,7 @@ class AsyncClient:
     record_responses = _off_the_loop(Client.record_responses)
     record_events = _off_the_loop(Client.record_events)
     record_xapi = _off_the_loop(Client.record_xapi)
+    record_caliper = _off_the_loop(Client.record_caliper)
     retract = _off_the_loop(Client.retract)
     regrade = _off_the_loop(Client.regrade)
 

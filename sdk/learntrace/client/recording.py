@@ -35,14 +35,15 @@ class Recording(ClientBase):
         duration_s: float | None = None,
         hints: int | None = None,
         context: Mapping[str, Any] | None = None,
+        course: IdLike | None = None,
         wait: bool = False,
     ) -> Receipt:
         """Records one answer, which is durable when this returns.
 
         Give either `correct` or a `score` from 0 to 1. Derive `event_id` from your own attempt id,
         and a repeated call counts once. This client's reads reflect the answer at once; with
-        `wait`, so do those of every other process. `skills` tag a question that has none yet.
-        `choice` is the option chosen, under a name that is the same for every student.
+        `wait`, so do those of every other process. `skills` add to those of a question whose
+        own are not registered. `choice` is the option chosen, under one name for every student.
         """
         response = Response(
             student_id,
@@ -56,6 +57,7 @@ class Recording(ClientBase):
             duration_s=duration_s,
             hints=hints,
             context=context,
+            course=course,
         )
         return self.record_events([response.to_event(self.tenant)], wait=wait)[0]
 

@@ -12,7 +12,7 @@ from learntrace.engine.steps import marked
 from learntrace.model.vocabulary import OVERALL
 from learntrace.process import clock
 from learntrace.store import catalog, log, merges, skills
-from learntrace.store.catalog import Key
+from learntrace.store.catalog import Entry, Key
 from learntrace.store.transaction import Mode
 from learntrace.tutoring.prerequisites import require_no_cycle
 from learntrace.types.changes import Repair
@@ -41,8 +41,11 @@ class Repairing(ClientBase):
         option = None if key is None else checked_id(key, "key")
         self._stores.apply_own(self.tenant)
         with self._stores.tracer.transaction(Mode.SCAN) as transaction:
-            entry = catalog.read_entries(transaction, self.tenant, [question]).get(question)
-            rows = list(log.to_questions(transaction, self.tenant, [question]))
+            entries = catalog.read_entries(transaction, self.tenant, None)
+            question = entries.get(question, Entry()).same_as or question
+            entry = entries.get(question)
+            ids = [id_ for id_, one in entries.items() if question in (id_, one.same_as)]
+            rows = list(log.to_questions(transaction, self.tenant, ids))
             students = sorted({row.student_id for row in rows})
             corrections = log.read_corrections(transaction, self.tenant, students)
             now = max(clock.now(), transaction.now())

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 from learntrace.client.base import checked_tenant
 from learntrace.client.health import Health
+from learntrace.client.intake import Intake
 from learntrace.client.listening import Listening
 from learntrace.client.privacy import Privacy
 from learntrace.client.reading import Reading
 from learntrace.client.repairing import Repairing
 from learntrace.client.stores import Stores
 from learntrace.client.tutoring import Tutoring
-from learntrace.client.xapi import Xapi
 from learntrace.engine.tracer import Tracer
 from learntrace.store.database import DatabaseLike, open_database
 from learntrace.tutoring.verdict import MasteryRule
@@ -25,7 +25,14 @@ logger = logging.getLogger("learntrace")
 
 
 class Client(
-    Xapi, Tutoring, Reading, Listening, Health, Privacy, Repairing, AbstractContextManager["Client"]
+    Intake,
+    Tutoring,
+    Reading,
+    Listening,
+    Health,
+    Privacy,
+    Repairing,
+    AbstractContextManager["Client"],
 ):
     """Make one with `learntrace.connect` and keep it. It is safe across threads and forks."""
 

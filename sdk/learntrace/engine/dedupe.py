@@ -17,6 +17,7 @@ from learntrace.types.events import (
     ResponseEvent,
     StudentEvent,
 )
+from learntrace.types.fields import united
 from learntrace.types.results import Outcome
 
 type Key = tuple[str, str]  # a student, and an event id
@@ -162,9 +163,11 @@ def _take(
         elif (first := taken.get(key := (event.student_id, event.event_id))) is None:
             taken[key] = event
             news.responses.setdefault(event.student_id, []).append(event)
-            if not news.tags.get(event.question_id):
-                news.tags[event.question_id] = event.skills
+            if (known := news.tags.setdefault(event.question_id, event.skills)) != event.skills:
+                news.tags[event.question_id] = united(known, event.skills)
             counts.stored += 1
+        elif event.revises and first.recorded_at != event.recorded_at:
+            counts.outcomes[id(event)] = _take_revision(news, event, first, counts)
         elif (outcome := outcome_beside(first, event)) is Outcome.CONFLICT:
             counts.refuse(event)
         else:
@@ -174,6 +177,26 @@ def _take(
         outcome = _take_correction(news, event, counts)
         is_matched = (event.student_id, event.event_id) in taken
         counts.outcomes[id(event)] = outcome if is_matched else Outcome.UNMATCHED
+
+
+def _take_revision(
+    news: News, event: ResponseEvent, first: Logged | ResponseEvent, counts: Applied
+) -> Outcome:
+    """The first mark, sent again, is taken for an old message and not for a return to it."""
+    student, event_id, at = event.student_id, event.event_id, event.recorded_at
+    in_force = news.corrections.get(student, {}).get(event_id)
+    if event.score in (first.score, in_force and in_force.score) or at < first.recorded_at:
+        counts.duplicates += 1
+        return Outcome.DUPLICATE
+    regrade = RegradeEvent(
+        tenant=event.tenant,
+        student_id=student,
+        event_id=event_id,
+        score=event.score,
+        occurred_at=at,
+        recorded_at=at,
+    )
+    return _take_correction(news, regrade, counts)
 
 
 def _take_correction(news: News, event: CorrectionEvent, counts: Applied) -> Outcome:

@@ -39,7 +39,11 @@ def settle(
         and (one.student_id, one.event_id) not in erased
     ]
     entries = statements.merge(transaction, tenant, _as_rows(tenant, named, voids))
-    refused = {id(one): one for one in named if entries[one.event_id].digest != _digest(one)}
+    refused = {
+        id(one): one
+        for one in named
+        if not one.revises and entries[one.event_id].digest != _digest(one)
+    }
     for answer in refused.values():
         counts.refuse(answer)
     now = clock.now()

@@ -88,7 +88,7 @@ def candidates_by_tags(
     questions = defaultdict(list)
     for question_id in scope.entries if candidates is None else candidates:
         entry = scope.entries[question_id]
-        if not entry.retired:
+        if not entry.retired and not (entry.same_as and candidates is None):
             questions[entry.skills or snapshot.question(question_id).skills].append(question_id)
     return dict(questions)
 

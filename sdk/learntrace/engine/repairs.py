@@ -64,7 +64,9 @@ def new_name(tenant: Tenant, event: RenameEvent) -> str:
 def questions_on(
     transaction: Transaction, tenant: str, vocabulary: Vocabulary, skill: str
 ) -> list[str]:
-    entries = catalog.read_entries(transaction, tenant, None).items()
+    entries = catalog.followed(
+        transaction, tenant, catalog.read_entries(transaction, tenant, None)
+    ).items()
     return [id_ for id_, entry in entries if skill in vocabulary.look_up(id_, entry.skills).skills]
 
 

@@ -12,6 +12,7 @@ from learntrace.store.transaction import Transaction
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import NO_SUMS, Sums
 from learntrace.types.changes import Cause
+from learntrace.types.fields import united
 
 _ABSENT = Entry()
 
@@ -32,9 +33,10 @@ class Scope:
         self.owner = calibration.owner_of(self.tenant, model.id)  # of its sums
         self.label = states.label_of(model.id)  # of the states that are current
         self.entries: dict[str, Entry] = {}
+        self._other_ids: dict[str, str] = {}
         self._sums: Sums = {}
         self.new_tags: dict[str, Tags] = {}  # what events add to the catalog
-        self.retagged = False  # whether that gives skills to a question answered without
+        self.retagged = False  # whether that gives more skills to a question that has answers
         # The skills that events on their way to the database give a question.
         self.pending_tags: Callable[[str], Tags] | None = None
 
@@ -43,8 +45,7 @@ class Scope:
         look_up_together([self], [question_ids])
 
     def look_up_all(self) -> None:
-        found = catalog.read_entries(self.transaction, self.tenant, None)
-        self._enter({id_: entry for id_, entry in found.items() if id_ not in self.entries})
+        self._enter(catalog.read_entries(self.transaction, self.tenant, None))
 
     def sums(self, subjects: Iterable[int]) -> Sums:
         """As stored. It has at least these subjects."""
@@ -59,27 +60,34 @@ class Scope:
         ]
 
     def tag(self, tags: Mapping[str, Tags]) -> None:
-        """Takes the skills that events name, for the questions that have none."""
+        """Takes the skills that events name, for the questions whose own are not registered."""
         self.look_up(tags)
-        for question, skills in tags.items():
+        for named, skills in tags.items():
+            question = self.entries[named].same_as or named
             entry = self.entries[question]
             skills = self.row.present(skills) if self.row.renamed else skills
             if entry is _ABSENT:
                 self.entries[question] = Entry(skills)
-            elif skills and not entry.skills:
+            elif not entry.registered and (skills := united(entry.skills, skills)) != entry.skills:
+                version = self.tags_version + 1
                 self.entries[question] = entry._replace(
-                    skills=skills, tags_version=self.tags_version + 1, cause=Cause.CATALOG
+                    skills=skills, tags_version=version, cause=Cause.CATALOG
                 )
                 self.retagged = True
             else:
                 continue
             self.new_tags[question] = skills
+        for id_, other in self._other_ids.items() if self.retagged else ():
+            if other in self.new_tags:
+                self.entries[id_] = self.entries[other]._replace(same_as=other)
 
     def _enter(self, entries: dict[str, Entry]) -> None:
-        self.entries |= entries
+        entries = catalog.followed(self.transaction, self.tenant, entries)
+        self.entries |= {id_: one for id_, one in entries.items() if id_ not in self.entries}
+        self._other_ids |= {id_: one.same_as for id_, one in entries.items() if one.same_as}
         if pending := self.pending_tags:
-            untagged = (id_ for id_, one in entries.items() if not (one.skills or one.tags_version))
-            self.tag({id_: skills for id_ in untagged if (skills := pending(id_))})
+            open_to = (id_ for id_, one in entries.items() if not one.registered)
+            self.tag({id_: skills for id_ in open_to if (skills := pending(id_))})
 
 
 def look_up_together(scopes: Sequence[Scope], question_ids: Iterable[Iterable[str]]) -> None:

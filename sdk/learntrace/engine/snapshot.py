@@ -97,7 +97,8 @@ class Snapshot:
         return held
 
     def question(self, question_id: str) -> KnownQuestion:
-        return self.model.vocabulary.look_up(question_id, self.scope.entries[question_id].skills)
+        entry = self.scope.entries[question_id]
+        return self.model.vocabulary.look_up(entry.same_as or question_id, entry.skills)
 
     def forecasts(self, state: State, question_ids: Sequence[str]) -> tuple[Doubles, list[int]]:
         """Of questions that the scope has looked up, with the first tries learnt from for each."""

@@ -70,7 +70,7 @@ def steps_of(
             continue
         order = order_of(response.occurred_at, response.recorded_at, response.event_id)
         answer = Answer(
-            response.question_id,
+            entry.same_as or response.question_id,
             entry.skills,
             score,
             order[0] if response.occurred_at else None,

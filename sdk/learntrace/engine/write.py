@@ -9,7 +9,7 @@ from learntrace.engine.dedupe import News, read_cutoffs
 from learntrace.engine.fold import Folds, change_in_sums
 from learntrace.engine.merging import Forwarded
 from learntrace.model.state import State
-from learntrace.store import catalog, log, merges, states, tallies
+from learntrace.store import catalog, courses, log, merges, states, tallies
 from learntrace.store.log import ResponseRow, Tallied
 from learntrace.store.states import MasteryRow, StateRow, to_bytes
 from learntrace.store.transaction import ConflictError, Transaction
@@ -46,6 +46,7 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
             transaction.delete(states.STATES, tenant, gone)
     responses = [row for news, own in parts for row in response_rows(news, own, live=live)]
     transaction.insert(log.RESPONSES, responses)
+    courses.enrol(transaction, ((*row[:2], row.course) for row in responses if row.course))
     corrected = (by_id for news, _ in parts for by_id in news.corrected.values())
     transaction.upsert(log.CORRECTIONS, [one for by_id in corrected for one in by_id.values()])
     moved = (
@@ -86,6 +87,7 @@ def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[Response
                 event.choice,
                 tallied.get(event.event_id),
                 event.merged_from if type(event) is Forwarded else None,
+                event.course,
             )
 
 

@@ -32,6 +32,7 @@ RESPONSE_COLUMNS: dict[str, Any] = {
     "model_id": pl.String,
     "live": pl.Boolean,
     "choice": pl.String,
+    "course": pl.String,
 }
 MASTERY_COLUMNS: dict[str, Any] = {
     "student_id": pl.String,

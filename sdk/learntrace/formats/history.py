@@ -9,7 +9,7 @@ from learntrace.formats.options import ReadOptions
 from learntrace.formats.reading import Paths, Reading
 from learntrace.formats.report import Outcome
 from learntrace.formats.rows import RESPONSE
-from learntrace.formats.sources.logs import NO_TARGET, Corrections
+from learntrace.formats.sources.logs import NO_TARGET, Asides
 from learntrace.types.errors import InvalidInputError
 
 _log = logging.getLogger(__name__)
@@ -26,27 +26,23 @@ def read_history(paths: Paths, options: ReadOptions | None = None) -> pl.DataFra
         reading.read(paths)
         groups = list(reading.answers())
     report = reading.report
-    history = _corrected(pl.concat(groups), reading.corrections) if groups else pl.DataFrame()
+    history = _corrected(pl.concat(groups), reading.asides) if groups else pl.DataFrame()
     if history.is_empty():
         raise InvalidInputError("\n".join(["no graded answer was found", *report.describe()]))
     _log.log(logging.WARNING if report.problems else logging.INFO, "\n".join(report.describe()))
     return history.sort(pl.col("row").sort().over("student_id")).select(*RESPONSE, "row")
 
 
-def _corrected(history: pl.DataFrame, corrections: Corrections) -> pl.DataFrame:
-    if corrections.rescores:
-        history = _rescored(history, corrections)
-    return history.filter(
-        ~(pl.col("statement") & pl.col("event_id").is_in(list(corrections.voids)))
-    )
+def _corrected(history: pl.DataFrame, asides: Asides) -> pl.DataFrame:
+    if asides.rescores:
+        history = _rescored(history, asides)
+    return history.filter(~(pl.col("statement") & pl.col("event_id").is_in(list(asides.voids))))
 
 
-def _rescored(history: pl.DataFrame, corrections: Corrections) -> pl.DataFrame:
+def _rescored(history: pl.DataFrame, asides: Asides) -> pl.DataFrame:
     pair = ["student_id", "question_id"]
     schema = {name: RESPONSE[name] for name in (*pair, "score", "occurred_at")}
-    rescores = pl.DataFrame(
-        [rescore for rescore, _, _ in corrections.rescores], schema, orient="row"
-    )
+    rescores = pl.DataFrame([rescore for rescore, _, _ in asides.rescores], schema, orient="row")
     targets = (
         history.select(*pair, "occurred_at", "row")
         .drop_nulls()
@@ -58,7 +54,7 @@ def _rescored(history: pl.DataFrame, corrections: Corrections) -> pl.DataFrame:
         .join_asof(targets, on="occurred_at", by=pair, check_sortedness=False)
     )
     for index in matched.filter(pl.col("row").is_null())["index"]:
-        _, report, line = corrections.rescores[index]
+        _, report, line = asides.rescores[index]
         report.add(Outcome.SKIPPED, NO_TARGET, [line])
     latest = matched.drop_nulls("row").unique("row", keep="last")
     return history.update(latest.select("row", "score"), on="row", maintain_order="left")

@@ -13,6 +13,7 @@ CLASH = (
     "if these rows have no time and are new attempts, import them with --source NAME"
 )
 
+_ALIKE = ("file", "sample", "student_id", "question_id", "attempt")
 _ANSWER = ("student_id", "event_id")
 
 
@@ -25,7 +26,8 @@ def identified(rows: pl.DataFrame, source: str | None) -> pl.DataFrame:
     """
     unnamed = pl.col("event_id").is_null()
     rows = rows.with_columns(
-        regradable=~pl.col("statement") & (~unnamed | pl.col("attempt").is_not_null())
+        regradable=pl.col("revises")
+        | (~pl.col("statement") & (~unnamed | pl.col("attempt").is_not_null()))
     )
     if rows["event_id"].has_nulls():
         start = "from " + pl.col("question_id").first().over("file", "student_id")
@@ -35,11 +37,31 @@ def identified(rows: pl.DataFrame, source: str | None) -> pl.DataFrame:
                 pl.lit(f"in {source}"), "attempt", separator="\n", ignore_nulls=True
             )
         rows = rows.with_columns(attempt=attempt)
-        nth = pl.int_range(pl.len()).over("file", "sample", "student_id", "question_id", "attempt")
+        nth = _place_among_alike(rows)
         keys = rows.select(pl.concat_str("question_id", "attempt", nth, separator="\n")).to_series()
         derived = pl.Series(list(map(digest, keys.to_list())), dtype=pl.String)
         rows = rows.with_columns(pl.col("event_id").fill_null(derived))
     return rows.filter(~pl.col("dropped"))
+
+
+def _place_among_alike(rows: pl.DataFrame) -> pl.Expr | pl.Series:
+    """Rows that differ only in their one skill are one answer, wherever they stand."""
+    skill = pl.when(pl.col("skills").list.len() == 1).then(pl.col("skills").list.first())
+    skills_of_each = rows.group_by("question_id").agg(skill.drop_nulls().n_unique())["skills"]
+    if not (skills_of_each > 1).any():
+        return pl.int_range(pl.len()).over(_ALIKE)
+    row, same = pl.int_range(pl.len()), (*_ALIKE, "score", "repeat")
+    return (
+        rows.select(*_ALIKE, "score", skill=skill, row=row)
+        .with_columns(
+            repeat=pl.when(pl.col("skill").is_null())
+            .then(-1 - pl.col("row"))
+            .otherwise(row.over(*same[:-1], "skill"))
+        )
+        .with_columns(first=pl.col("row").first().over(same))
+        .select(pl.col("first").rank("dense").over(_ALIKE) - 1)
+        .to_series()
+    )
 
 
 def merged(rows: pl.DataFrame, reports: Sequence[FileReport]) -> pl.DataFrame:

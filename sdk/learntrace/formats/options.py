@@ -14,6 +14,12 @@ class Dates(StrEnum):
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
     EXCEL = "excel"
+    ELAPSED = "elapsed"
+
+
+class Ids(StrEnum):
+    WHOLE = "whole"
+    EXACT = "exact"
 
 
 class DecimalMark(StrEnum):
@@ -32,7 +38,10 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     max_score: float | None = None
-    skill_separator: str = "|"
+    skill_separator: str | None = None
+    ids: Ids | None = None
+    student: str | None = None
+    live_slots: tuple[int, ...] = ()
     source: str | None = None
     quiz: str | None = None
     kc_model: str | None = None
@@ -46,7 +55,7 @@ class ReadOptions:
             )
         if self.max_score is not None and not 0 < self.max_score < inf:
             raise InvalidInputError("--max-score should be a number above 0")
-        if not self.skill_separator:
+        if self.skill_separator == "":
             raise InvalidInputError("--skill-separator should not be empty")
         try:
             codecs.lookup(self.encoding)

@@ -1,6 +1,7 @@
 """Question files: skills, whether a question is retired, and its texts."""
 
 import logging
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import polars as pl
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
 from learntrace.formats.readers.opening import open_with
-from learntrace.formats.readers.table import Vocabulary, completed, simplified
+from learntrace.formats.readers.table import Vocabulary, completed, listed, simplified
 from learntrace.formats.reading import errors_naming
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import RAGGED, SKILL_RULES, apply_rules, refuse, text_rules
@@ -18,7 +19,7 @@ from learntrace.formats.sources.plain import QUESTION_NAMES, SKILL_NAMES
 from learntrace.formats.writing import as_json
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.inputs import MAX_TEXT_LENGTH, Question
+from learntrace.types.inputs import MAX_OPTIONS, MAX_TEXT_LENGTH, Question
 
 _log = logging.getLogger(__name__)
 
@@ -35,8 +36,9 @@ _TEXTS = {
 FIELDS = Vocabulary(
     {
         "question": QUESTION_NAMES.replace(" question ", " id question "),
-        "skills": f"{SKILL_NAMES} construct_id",
+        "skills": f"{SKILL_NAMES} construct_id outcomes outcome category",
         "retired": "retired is_retired",
+        "same_as": "same_as",
         **_TEXTS,
     }
 )
@@ -49,7 +51,7 @@ def read_questions(path: str | PathLike[str], options: ReadOptions | None = None
     skills, empty. A question that has several rows gets the skills of all.
     """
     report = Report()
-    questions = _read(path, options or ReadOptions(), report)
+    questions = _read(path, options or ReadOptions(), report).drop("same_as")
     if report.problems:
         _log.warning("\n".join(report.describe()))
     return questions
@@ -57,15 +59,27 @@ def read_questions(path: str | PathLike[str], options: ReadOptions | None = None
 
 def read_catalog(path: Path, options: ReadOptions, report: Report) -> list[Question]:
     """The questions to register. An empty cell leaves what the catalog has."""
-    rows = _read(path, options, report).select("question_id", "skills", "text", "retired").rows()
+    names = "question_id", "skills", "text", "retired", "choices", "same_as"
+    rows = _read(path, options, report, wants_skills=True).select(names).rows()
     report.note(f"{path}: {len(rows):,} questions")
     return [
-        Question(question_id, skills or None, text=text, retired=retired)
-        for question_id, skills, text, retired in rows
+        Question(
+            id_, skills or None, text=text, retired=retired, same_as=other, **_options(choices)
+        )
+        for id_, skills, text, retired, choices, other in rows
     ]
 
 
-def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl.DataFrame:
+def _options(cell: str | None) -> dict[str, int]:
+    """From a count, or a list of the options."""
+    options = cell and (cells.listed(cell) or cell.split("|"))
+    count = int(cell) if cell and re.fullmatch("[0-9]{1,3}", cell) else len(options or ())
+    return {"options": count} if 2 <= count <= MAX_OPTIONS else {}
+
+
+def _read(
+    path: str | PathLike[str], options: ReadOptions, report: Report, *, wants_skills: bool = False
+) -> pl.DataFrame:
     file_report = FileReport(report, str(path))
     # `--column` may be meant for a file of answers, so it counts only where it fits.
     chosen = {field: name for field, name in options.columns.items() if field in FIELDS.names}
@@ -76,11 +90,22 @@ def _read(path: str | PathLike[str], options: ReadOptions, report: Report) -> pl
         if columns.get("text") == columns["question"]:
             del columns["text"]
         lettered = _lettered(table.header)
+        unused = [
+            name
+            for place, name in enumerate(table.header)
+            if name and place not in columns.values()
+        ]
+        if unused and "skills" not in columns and "skills" not in options.columns and wants_skills:
+            raise InvalidInputError(
+                f"no skills column was found; name one of {listed(unused)} with --column "
+                "skills=HEADER, or give --column skills= if there is none"
+            )
         chunks = list(table.chunks(columns | lettered))
         if not chunks:
             raise InvalidInputError("it has no questions")
         rows = completed(pl.concat(chunks), FIELDS.names)
         cells.require_decoded(rows, *columns, *lettered)
+        rows = cells.plain_ids(rows, ("question", "skills"), options.ids)
         if lettered:
             rows = _with_eedi_texts(rows, _misconceptions(Path(path), options, file_report))
         return _merged(rows, options, file_report)
@@ -97,6 +122,7 @@ def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.
         RAGGED,
         refuse("no question", pl.col("question").is_null()),
         *text_rules("question", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *text_rules("same_as", "same_as", fields.MAX_QUESTION_ID_LENGTH),
         *text_rules("text", "text", MAX_TEXT_LENGTH),
         refuse(
             "retired is neither yes nor no",
@@ -107,7 +133,7 @@ def _merged(rows: pl.DataFrame, options: ReadOptions, report: FileReport) -> pl.
         pl.col("line").first(),
         pl.col("skills").explode().drop_nulls().unique().sort(),
         pl.col("flag").drop_nulls().last().cast(pl.Boolean).alias("retired"),
-        pl.col(_TEXTS).drop_nulls().last(),
+        pl.col(*_TEXTS, "same_as").drop_nulls().last(),
     )
     questions = apply_rules(questions, report, *SKILL_RULES)
     return questions.filter(~pl.col("dropped")).drop("line", "dropped")

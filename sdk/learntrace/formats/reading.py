@@ -10,17 +10,20 @@ import polars as pl
 from learntrace.formats.identity import identified, merged
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers.files import File
-from learntrace.formats.readers.opening import is_json, open_table
+from learntrace.formats.readers.opening import is_binary, open_table
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import checked
-from learntrace.formats.sources import assistments, datashop, moodle, plain
-from learntrace.formats.sources.logs import Corrections, open_log
+from learntrace.formats.sources import assistments, datashop, moodle, tables
+from learntrace.formats.sources.exports import EXPORTS, PYBKT
+from learntrace.formats.sources.logs import Asides, open_log
+from learntrace.formats.sources.plain import PLAIN, mark_book
+from learntrace.formats.sources.three_lines import open_three_lines
 from learntrace.formats.staging import Staging
 from learntrace.types.errors import InvalidInputError
 
 type Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
-_EXPORTS = (assistments, datashop, moodle)
+_OWN_READERS = (assistments, datashop, moodle)
 _FULL_RANK = 3  # as much as a plain table with a student, a question and a mark
 
 
@@ -39,7 +42,7 @@ class Reading:
     def __init__(self, options: ReadOptions | None = None) -> None:
         self.options = options or ReadOptions()
         self.report = Report()
-        self.corrections = Corrections()
+        self.asides = Asides()
         self.files: list[FileReport] = []
         self.rows_read = 0
         self._staging = Staging()
@@ -68,14 +71,23 @@ class Reading:
         self._staging.close()
 
     def _chunks(self, file: File, report: FileReport) -> Iterator[pl.DataFrame]:
-        if is_json(file) and (log := open_log(file, self.options, report, self.corrections)):
+        options, is_text = self.options, not is_binary(file)
+        if is_text and file.holds_json() and (log := open_log(file, options, report, self.asides)):
             return log
-        table = open_table(file, self._rank, self.options, report)
-        source = next((export for export in _EXPORTS if export.recognises(table.header)), plain)
-        chunks: Iterator[pl.DataFrame] = source.read(table, self.options, report)
-        return chunks
+        table = (is_text and open_three_lines(file)) or open_table(
+            file, self._rank, options, report
+        )
+        for export in _OWN_READERS:
+            if export.recognises(table.header):
+                chunks: Iterator[pl.DataFrame] = export.read(table, options, report)
+                return chunks
+        known = (one for one in (*EXPORTS, PLAIN, PYBKT) if one.recognises(table.header, options))
+        source = next(known, None) or mark_book(table, options) or PLAIN
+        return tables.read(source, table, options, report, self.asides.questions)
 
     def _rank(self, header: Sequence[str]) -> int:
-        if any(export.recognises(header) for export in _EXPORTS):
+        if any(export.recognises(header) for export in _OWN_READERS):
             return _FULL_RANK if sum(map(bool, header)) > 3 else 0
-        return plain.rank(header, self.options)
+        if any(export.recognises(header, self.options) for export in EXPORTS):
+            return _FULL_RANK
+        return PLAIN.rank(header, self.options)

@@ -7,6 +7,7 @@ import polars as pl
 
 from learntrace.formats.readers.cells import missing, read_column, require_decoded, seconds
 from learntrace.formats.readers.table import completed
+from learntrace.formats.readers.times import no_time
 from learntrace.formats.report import FileReport, Outcome
 from learntrace.process import clock
 from learntrace.types import fields
@@ -39,6 +40,11 @@ _ROW = pl.Schema(
         "position": pl.Int64(),
         # An xAPI statement, which may be voided but never changed.
         "statement": pl.Boolean(),
+        "revises": pl.Boolean(),  # unless it says so
+        "course": pl.String(),
+        "name_tag": pl.Int32(),  # by which a Moodle report and its statements meet
+        # Which LMS's export this is, where the same answer may have been sent live.
+        "export_of": pl.String(),
         # A skipped or refused row keeps its place, so that mending it moves no other row's id.
         "dropped": pl.Boolean(),
     }
@@ -66,7 +72,7 @@ def amend(reason: str, applies: pl.Expr) -> Rule:
 RAGGED = refuse("more cells than the header has, or a stray quote", pl.col("ragged"))
 UNREADABLE_TIME = refuse(
     "the time cannot be read; write it like 2024-01-31T09:30:00+01:00",
-    pl.col("occurred_at").is_null() & ~missing("time"),
+    pl.col("written").is_null() & ~no_time("time"),
 )
 SKILL_RULES = (
     refuse(f"over {fields.MAX_SKILLS} skills", pl.col("skills").list.len() > fields.MAX_SKILLS),
@@ -132,6 +138,7 @@ def checked(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
         refuse("no question", pl.col("question_id").is_null()),
         *text_rules("student_id", "student id", fields.MAX_ID_LENGTH),
         *text_rules("question_id", "question id", fields.MAX_QUESTION_ID_LENGTH),
+        *text_rules("course", "course", fields.MAX_ID_LENGTH),
         *text_rules("event_id", "event id", fields.MAX_ID_LENGTH),
         refuse("the mark cannot be read", pl.col("score").is_null()),
         refuse("the mark is below 0 or above full marks", ~pl.col("score").is_between(0, 1)),

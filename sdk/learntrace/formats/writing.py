@@ -34,7 +34,7 @@ def as_json(names: pl.Expr) -> pl.Expr:
 def _joined(column: str) -> pl.Expr:
     """A list joined by `|`, or as JSON where that would not read back the same."""
     names = pl.col(column)
-    unclear = names.list.join("").str.contains(r"\||^\[")
+    unclear = names.list.join("").str.contains(r"[|;,/+&\n]|~~|^[\[{]|[0-9][ _]+[0-9]")
     return pl.when(unclear).then(as_json(names)).otherwise(names.list.join("|")).alias(column)
 
 

@@ -8,6 +8,7 @@ from typing import cast
 from learntrace.kafka.publisher import Sent
 from learntrace.process.forks import ForkAware
 from learntrace.types.events import Event, ResponseEvent, StudentEvent
+from learntrace.types.fields import united
 
 type Partition = tuple[str, int]  # a topic's id, and a partition's number
 type Student = tuple[str, str]  # a tenant, and a student's id
@@ -42,7 +43,8 @@ class Pending(ForkAware):
                 else:
                     self._students[student] = [one]
                 if isinstance(event, ResponseEvent) and event.skills:
-                    self._tags.setdefault((event.tenant, event.question_id), event.skills)
+                    question = event.tenant, event.question_id
+                    self._tags[question] = united(self._tags.get(question, ()), event.skills)
             self._make_room()
 
     def held(self, students: Iterable[Student]) -> list[StudentEvent]:
@@ -74,7 +76,7 @@ class Pending(ForkAware):
         return _events(fetched) + held
 
     def tags(self, tenant: str, question_id: str) -> tuple[str, ...]:
-        """The skills that this client first gave the question, for any student."""
+        """The skills that this client has given the question, for any student."""
         return self._tags.get((tenant, question_id), ())
 
     def students(self) -> set[Student]:

@@ -4,14 +4,16 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from learntrace.store import skills, tables, tenants
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import ConflictError, Shape, Transaction
 from learntrace.types.changes import Cause
+from learntrace.types.fields import united
 from learntrace.types.inputs import Question
 
 type Tags = tuple[str, ...]
@@ -32,6 +34,8 @@ class Entry(NamedTuple):
     guess: float = 0.0  # the chance that a blind guess is right
     cause: Cause = Cause.CATALOG  # of its last change
     key: Key | None = None
+    registered: bool = False  # whether its skills were, so that events add none
+    same_as: str | None = None  # the question that the id stands for, whose entry this is
 
 
 class _EntryRow(NamedTuple):
@@ -44,6 +48,8 @@ class _EntryRow(NamedTuple):
     answer_key: str | None
     void: bool | None
     keyed_at: datetime | None
+    registered: bool | None
+    same_as: str | None
 
 
 class _QuestionRow(NamedTuple):
@@ -58,8 +64,13 @@ class _QuestionRow(NamedTuple):
     answer_key: str | None = None
     void: bool | None = None
     keyed_at: datetime | None = None
+    registered: bool | None = False
+    choices: str | None = None
+    same_as: str | None = None
+    lineage: str | None = None
 
 
+_FOLDED = attrgetter("skills", "options", "same_as")  # what states depend on
 _ENTRIES = Shape(tables.questions, _EntryRow)
 _QUESTIONS = Shape(tables.questions, _QuestionRow)
 
@@ -84,6 +95,8 @@ def _entry(values: tuple[Any, ...]) -> Entry:
         1 / row.options if row.options else 0.0,
         Cause(row.cause or Cause.CATALOG),
         Key(row.answer_key, bool(row.void), row.keyed_at) if is_keyed and row.keyed_at else None,
+        row.skills != "[]" if row.registered is None else bool(row.registered),
+        row.same_as,
     )
 
 
@@ -95,41 +108,85 @@ def read_entries(
     return {row.question_id: _entry(row[1:]) for row in transaction.get(_ENTRIES, tenant, *keys)}
 
 
+def followed(transaction: Transaction, tenant: str, entries: dict[str, Entry]) -> dict[str, Entry]:
+    """The same, with the entry of the question that each other id stands for."""
+    others = {id_: one for id_, one in entries.items() if one.same_as}
+    if not others:
+        return entries
+    found = read_entries(transaction, tenant, {str(one.same_as) for one in others.values()})
+    for id_, one in others.items():
+        own = found[str(one.same_as)]
+        others[id_] = own._replace(
+            same_as=one.same_as, tags_version=max(one.tags_version, own.tags_version)
+        )
+    return entries | found | others
+
+
 def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Tags]]) -> None:
-    """Adds the questions that events have named, and tags those that have no skills yet."""
+    """Adds the questions that events have named, and the skills that they have named."""
     named = [(tenant, tags) for tenant, tags in by_tenant.items() if tags]
     rows = (_QuestionRow(tenant, one, _text(tags[one])) for tenant, tags in named for one in tags)
     _add_missing(transaction, rows)
-    for (tenant, tags), stored in zip(
-        named, transaction.together(read_entries, named), strict=True
-    ):
-        changes = [Question(id_, own) for id_, own in tags.items() if stored[id_].skills != own]
-        if changes and any(_parse(row.skills) for row in _change(transaction, tenant, changes)):
-            raise ConflictError  # another writer tagged it first
+    for (name, tags), stored in zip(named, transaction.together(read_entries, named), strict=True):
+        if differing := [id_ for id_, own in tags.items() if stored[id_].skills != own]:
+            tenant = tenants.lock(transaction, name)
+            before = transaction.get(_QUESTIONS, name, differing)
+            for row in before:
+                skills = tags[row.question_id]
+                if row.registered or united(_parse(row.skills), skills) != skills:
+                    raise ConflictError  # another writer has tagged it since
+            after = [row._replace(skills=_text(tags[row[1]]), registered=False) for row in before]
+            _save_changed(transaction, tenant, after, Cause.CATALOG)
 
 
 def register_questions(transaction: Transaction, name: str, questions: Sequence[Question]) -> bool:
-    """Returns whether anything changed."""
-    if (tenant := tenants.lock(transaction, name)).renamed:
-        questions = [
-            one.model_copy(update={"skills": one.skills and tenant.present(one.skills)})
-            for one in questions
-        ]
-    rows = {
-        one.question_id: _QuestionRow(
-            name, one.question_id, _text(one.skills or ()), options=one.options
+    """Sets the fields that are given. Returns whether anything changed."""
+    tenant = tenants.lock(transaction, name)
+    named = {id_ for one in questions for id_ in (one.question_id, one.same_as) if id_}
+    before = {row.question_id: row for row in transaction.get(_QUESTIONS, name, sorted(named))}
+    behind = {row.same_as for row in before.values() if row.same_as} - before.keys()
+    before |= {row.question_id: row for row in transaction.get(_QUESTIONS, name, sorted(behind))}
+    after = dict(before)
+
+    def row_of(id_: str) -> _QuestionRow:
+        row = after.setdefault(id_, _QuestionRow(name, id_, "[]"))
+        return row_of(row.same_as) if row.same_as else row
+
+    for one in questions:
+        row = row_of(one.question_id)
+        if one.same_as and (target := row_of(one.same_as)) != row:
+            after[row.question_id] = row._replace(same_as=target.question_id)
+            skills = united(_parse(target.skills), _parse(row.skills))
+            row = target if target.registered else target._replace(skills=_text(skills))
+        row = row._replace(
+            **one.model_dump(include={"retired", "text", "options"}, exclude_none=True)
         )
-        for one in questions
-    }
-    before = set(transaction.get(_QUESTIONS, name, list(rows)))
-    _add_missing(transaction, rows.values())
-    _change(transaction, name, questions)
-    return before != set(transaction.get(_QUESTIONS, name, list(rows)))
+        if one.choices is not None:
+            row = row._replace(choices=json.dumps(one.choices, ensure_ascii=False))
+        if one.skills is not None:
+            row = row._replace(skills=_text(tenant.present(one.skills)), registered=True)
+        after[row.question_id] = row
+    changed = [row for id_, row in sorted(after.items()) if row != before.get(id_)]
+    # Every answered question has a row, so a new row makes no state stale.
+    transaction.insert(_QUESTIONS, [row for row in changed if row.question_id not in before])
+    old = [(row, before[row.question_id]) for row in changed if row.question_id in before]
+    transaction.upsert(_QUESTIONS, [row for row, was in old if _FOLDED(row) == _FOLDED(was)])
+    if refolding := [row for row, was in old if _FOLDED(row) != _FOLDED(was)]:
+        _save_changed(transaction, tenant, refolding, Cause.CATALOG)
+    for row in (row for row in changed if row.same_as):  # so that no id is two steps away
+        own = tables.questions.update().filter_by(tenant=name)
+        target_id = row_of(row.question_id).question_id
+        leading = or_(
+            *(tables.questions.c[by] == row.question_id for by in ("same_as", "question_id"))
+        )
+        transaction.execute(own.where(leading).values(same_as=target_id))
+    return bool(changed)
 
 
 def set_key(transaction: Transaction, tenant: Tenant, question_id: str, key: Key) -> None:
     _add_missing(transaction, [_QuestionRow(tenant.tenant, question_id, "[]")])
     (row,) = transaction.get(_QUESTIONS, tenant.tenant, [question_id])
+    (row,) = transaction.get(_QUESTIONS, tenant.tenant, [row.same_as or question_id])
     row = row._replace(answer_key=key.option, void=key.void, keyed_at=key.since)
     _save_changed(transaction, tenant, [row], Cause.REGRADE)
 
@@ -157,32 +214,7 @@ def _save_changed(
 
 
 def _add_missing(transaction: Transaction, rows: Iterable[_QuestionRow]) -> None:
-    # Every answered question has a row, so a new row makes no state stale.
     transaction.insert_missing(_QUESTIONS, sorted(rows))
-
-
-def _change(
-    transaction: Transaction, name: str, questions: Sequence[Question]
-) -> list[_QuestionRow]:
-    """Sets the fields that are given. Returns the questions' rows as they were."""
-    tenant = tenants.lock(transaction, name)
-    next_version = tenant.tags_version + 1
-    question_ids = sorted({question.question_id for question in questions})
-    before = transaction.get(_QUESTIONS, name, question_ids)
-    after = {row.question_id: row for row in before}
-    for question in questions:
-        given = question.model_dump(include={"retired", "text"}, exclude_none=True)
-        row = after[question.question_id]._replace(**given)
-        if question.skills is not None and question.skills != _parse(row.skills):
-            row = row._replace(skills=_text(question.skills), tags_version=next_version, cause=None)
-        if question.options not in (None, row.options):
-            row = row._replace(options=question.options, tags_version=next_version, cause=None)
-        after[question.question_id] = row
-    changed = [after[row.question_id] for row in before if after[row.question_id] != row]
-    transaction.upsert(_QUESTIONS, changed)
-    if any(row.tags_version == next_version for row in changed):
-        tenants.save(transaction, tenant._replace(tags_version=next_version))
-    return before
 
 
 def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]:
@@ -193,8 +225,10 @@ def read_questions(transaction: Transaction, tenant: str) -> dict[str, Question]
             text=row.text,
             retired=row.retired,
             options=row.options,
+            choices=row.choices and json.loads(row.choices),
         )
         for row in transaction.get(_QUESTIONS, tenant)
+        if not row.same_as
     }
 
 

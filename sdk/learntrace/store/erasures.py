@@ -22,7 +22,14 @@ class _Marker(NamedTuple):
     cutoff: datetime
 
 
-_NAMING = tables.corrections, tables.rejects, tables.statements, tables.announced, tables.changes
+_NAMING = (
+    tables.corrections,
+    tables.enrolments,
+    tables.rejects,
+    tables.statements,
+    tables.announced,
+    tables.changes,
+)
 _MARKERS = Shape(tables.erasures, _Marker)
 
 

@@ -31,6 +31,7 @@ class ResponseRow(NamedTuple):
     choice: str | None
     tally: bytes | None
     merged_from: str | None
+    course: str | None
 
 
 class Logged(NamedTuple):
@@ -177,3 +178,23 @@ def inactive(transaction: Transaction, tenant: str, since: datetime) -> dict[str
     latest = func.max(func.coalesce(log.occurred_at, log.recorded_at))
     query = select(log.student_id, func.count()).filter_by(tenant=tenant).group_by(log.student_id)
     return dict(transaction.execute(query.having(latest < since)).all())
+
+
+class Sent(NamedTuple):
+    student_id: str
+    event_id: str
+    question_id: str
+    score: float
+    occurred_at: datetime
+    context: str | None
+    course: str | None
+
+
+def sent_between(
+    transaction: Transaction, tenant: str, start: datetime, end: datetime, in_id: str
+) -> list[Sent]:
+    """The answers to questions with that in their ids, as they were recorded. It scans the log."""
+    log = responses.c
+    query = select(*(log[name] for name in Sent._fields)).filter_by(tenant=tenant)
+    query = query.where(log.occurred_at.between(start, end), log.question_id.contains(in_id))
+    return list(map(Sent._make, transaction.execute(query.order_by(log.recorded_at))))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from learntrace.store import tables
+from learntrace.store import courses, tables
 from learntrace.store.transaction import KEYS_PER_QUERY, Shape, Transaction
 
 
@@ -60,6 +60,7 @@ def move(transaction: Transaction, merge: Merge, new_ids: Mapping[str, str]) -> 
         transaction.execute(own.filter_by(event_id=event_id).values(**moved, event_id=new_id))
     transaction.execute(own.values(moved))
     transaction.execute(tables.corrections.delete().filter_by(tenant=tenant, student_id=old))
+    courses.move(transaction, tenant, old, new)
     earlier = tables.merges.update().filter_by(tenant=tenant, merged_into=old)
     transaction.execute(earlier.values(merged_into=new))
     transaction.insert(MERGES, [merge])

@@ -66,6 +66,7 @@ responses = Table(
     Column("choice", ExactText()),
     Column("tally", Bytes),  # what it adds to the sums; see tutoring/calibration.py
     Column("merged_from", _ID),  # the student id that it was recorded under, if another
+    Column("course", _ID),
 )
 
 _TERMS = ("score", "forecast", "record")
@@ -142,6 +143,10 @@ questions = Table(
     Column("answer_key", _ID),
     Column("void", Boolean),
     Column("keyed_at", Instant),
+    Column("registered", Boolean),  # whether its skills were; null: whether it has any
+    Column("choices", ExactText()),  # a JSON object, from each option's id to its text
+    Column("same_as", _QUESTION_ID),  # the question that this id stands for
+    Column("lineage", _ID),  # what a sender's versions of one question share
 )
 
 skills = Table(
@@ -272,6 +277,27 @@ journal = Table(
     _required("kind", _ID),
     _required("recorded_at", Instant),
     _required("missing", Boolean),  # Kafka tells of the edit, and this database never had it
+)
+
+# Who has answered in which course.
+enrolments = Table(
+    "learntrace_enrolments",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("course", _ID),
+    Index("learntrace_enrolments_course", "tenant", "course"),
+)
+
+# What live senders have sent in each hour.
+arrivals = Table(
+    "learntrace_arrivals",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("hour", Instant),
+    _key("sender", _ID),
+    _key("outcome", _ID),
+    _required("records", BigInteger),
 )
 
 # A view: the responses that count, each with the score that it counts for.

@@ -56,6 +56,8 @@ class ResponseEvent(_AboutResponse):
     context: fields.Context | None = None
     choice: fields.Id | None = None
     statement: bool = False  # whether `event_id` is an xAPI statement's, which a void may name
+    revises: bool = False  # whether, sent again with another score, it is a regrade
+    course: fields.Id | None = None
 
 
 @dataclass(slots=True, kw_only=True)

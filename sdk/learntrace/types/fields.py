@@ -58,6 +58,11 @@ def _as_set(skills: tuple[str, ...]) -> tuple[str, ...]:
     return skills if len(skills) < 2 else tuple(sorted(set(skills)))
 
 
+def united(some: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
+    """Skills that events have named. Past the limit, the same ones stay in any order of arrival."""
+    return some if some == more else tuple(sorted({*some, *more})[:MAX_SKILLS])
+
+
 def _as_time(value: object) -> object:
     # pydantic's parser would guess a number's unit, and its zones are slow to compute with.
     if isinstance(value, str):

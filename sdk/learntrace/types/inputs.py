@@ -69,6 +69,7 @@ class Response(_Input, frozen=True):
     hints: fields.Hints | None = None
     context: fields.Context | None = None
     choice: fields.Id | None = None  # the option that the student chose
+    course: fields.Id | None = None
 
     def __init__(
         self,
@@ -97,6 +98,7 @@ class Response(_Input, frozen=True):
             hints=self.hints,
             context=self.context,
             choice=self.choice,
+            course=self.course,
         )
 
 
@@ -109,6 +111,9 @@ class Question(_Input, frozen=True):
     retired: StrictBool | None = None
     # How many choices a blind guess has. 0: the answer cannot be guessed.
     options: Options | None = None
+    # The text of each option, by the name that answers give as their `choice`.
+    choices: Annotated[dict[fields.Id, Text], Field(max_length=MAX_OPTIONS)] | None = None
+    same_as: fields.QuestionId | None = None  # makes this another id of that question, for good
 
     def __init__(
         self,

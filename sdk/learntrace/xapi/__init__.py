@@ -1,1 +1,1 @@
-"""xAPI statements as events, for the client, HTTP and files alike."""
+"""xAPI statements and Caliper events as our own, for the client, HTTP and files alike."""

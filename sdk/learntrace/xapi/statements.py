@@ -1,13 +1,10 @@
 """Reads one xAPI statement, as Moodle, H5P and Open edX send it. Only used fields are checked."""
 
-from contextlib import suppress
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid5
-
-import msgspec
-from msgspec import Struct, field
 
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
@@ -18,83 +15,17 @@ from learntrace.types.records import (
     Skip,
     Void,
     checked_as,
-    choice_of,
     clamped,
     moment,
 )
+from learntrace.xapi import details, moodle, openedx
+from learntrace.xapi.shapes import Actor, Definition, Envelope, Result, Score, Statement
 
 ANSWERED = "http://adlnet.gov/expapi/verbs/answered"
 EVALUATED = "https://w3id.org/xapi/acrossx/verbs/evaluated"
 VOIDED = "http://adlnet.gov/expapi/verbs/voided"
 
 _NAMESPACE = UUID("5d1c6e0a-7f0b-4c55-9a43-6b2f1e8d90c7")
-
-
-class _Verb(Struct):
-    id: str
-
-
-class _Envelope(Struct):
-    actor: dict[str, Any]
-    verb: _Verb
-    object: dict[str, Any]
-    id: UUID | None = None
-
-
-class _Account(Struct, rename="camel"):
-    name: str | int
-    home_page: str | None = None
-
-
-class _Actor(Struct):
-    kind: str = field(default="Agent", name="objectType")
-    account: _Account | None = None
-    mbox: str | None = None
-    mbox_sha1sum: str | None = None
-    openid: str | None = None
-
-
-class _Definition(Struct, rename="camel"):
-    interaction_type: str | None = None
-    extensions: dict[str, Any] | list[Any] | None = None  # PHP writes an empty object as []
-
-
-class _Activity(Struct, rename="camel"):
-    id: str | None = None
-    object_type: str | None = None
-    definition: _Definition | None = None
-
-
-class _Score(Struct):
-    raw: float | None = None
-    min: float | None = None
-    max: float | None = None
-    scaled: float | None = None
-
-
-class _Result(Struct):
-    score: _Score | None = None
-    success: bool | None = None
-    duration: Any = None
-    response: Any = None
-
-
-class _Related(Struct):
-    parent: list[_Activity] | _Activity | None = None
-
-
-class _Context(Struct, rename="camel"):
-    context_activities: _Related | None = None
-    extensions: dict[str, Any] | list[Any] | None = None
-
-
-class _Statement(Struct):
-    actor: _Actor
-    object: _Activity
-    result: _Result | None = None
-    context: _Context | None = None
-    timestamp: str | None = None
-    stored: str | None = None
 
 
 def unwrapped(record: Any) -> Any:
@@ -124,10 +55,15 @@ class StatementReader:
     site: str | None = None
     verbs: tuple[str, ...] = ()
 
-    def read(self, record: Any) -> tuple[str | None, Answer | Void | Skip]:
-        """The statement's id, if it has or implies one, and what it means."""
+    def read(
+        self, record: Any, parts: Sequence[bool] = ()
+    ) -> tuple[str | None, Answer | Void | Skip]:
+        """The statement's id, if it has or implies one, and what it means.
+
+        `parts` are the results of an Open edX problem's parts.
+        """
         record = unwrapped(record)
-        envelope: _Envelope = checked_as(_Envelope, record)
+        envelope: Envelope = checked_as(Envelope, record)
         given_id = str(envelope.id) if envelope.id else None
         if envelope.verb.id == VOIDED:
             if envelope.object.get("objectType") != "StatementRef":
@@ -135,54 +71,60 @@ class StatementReader:
             return given_id, Void(str(checked_as(UUID, envelope.object.get("id"), "object.id")))
         if envelope.verb.id not in (ANSWERED, EVALUATED, *self.verbs):
             return given_id, Skip("the verb does not mark an answer")
-        meaning = self._answer(given_id, checked_as(_Statement, record))
+        meaning = self._answer(given_id, checked_as(Statement, record), parts)
         return meaning.event_id if isinstance(meaning, Answer) else given_id, meaning
 
-    def _answer(self, given_id: str | None, statement: _Statement) -> Answer | Skip:
+    def _answer(
+        self, given_id: str | None, statement: Statement, parts: Sequence[bool]
+    ) -> Answer | Skip:
         if reason := _why_no_question(statement):
             return Skip(reason)
-        result = statement.result or _Result()
-        score = _score(result, points_only=_is_from_open_edx(statement))
+        result, is_open_edx = statement.result or Result(), openedx.sent(statement)
+        score = _score(result, points_only=is_open_edx)
         if score is None:
             return Skip(UNGRADED)
+        if result.completion is False and not result.response and not score:
+            return Skip("left blank")
         student = self._student(statement.actor)
         if isinstance(student, Skip):
             return student
         written = statement.timestamp or statement.stored
         time = moment(written) if written else None
-        question = statement.object.id or ""
+        question, attempt = statement.object.id or "", moodle.attempt_of(statement)
         # Moodle sends no id, but an attempt has each question once. Elsewhere, without a time, a
         # resend cannot be told from a second try, and so both count.
-        attempts = [p.id for p in _parents(statement) if p.id and "attempt.php?" in p.id]
-        if given_id is None and (attempts or time):
-            marks = (
-                *_identity(statement.actor),
-                question,
-                attempts[0] if attempts else score,
-                time,
-            )
+        if is_derived := given_id is None and bool(attempt or time):
+            marks = *_identity(statement.actor), question, attempt or score, time
             given_id = str(uuid5(_NAMESPACE, digest("\n".join(map(str, marks)))))
-        return Answer(
+        answer = Answer(
             given_id,
             shortened(student, fields.MAX_ID_LENGTH),
             shortened(question, fields.MAX_QUESTION_ID_LENGTH),
-            score,
+            openedx.own_score(statement, score, parts) if is_open_edx else score,
             time,
-            _seconds(result.duration),
-            _choice(statement.object, result.response),
+            details.seconds(result.duration),
+            details.choice(statement.object, result.response),
+            hints=details.hints(result),
+            course=details.course(statement),
+            revises=is_derived and bool(attempt),
+            about=details.description(statement.object),
         )
+        return moodle.amended(answer, statement) if attempt else answer
 
-    def _student(self, actor: _Actor) -> str | Skip:
+    def _student(self, actor: Actor) -> str | Skip:
         if actor.kind == "Group":
             return Skip("the actor is a group")
         scope, name = _identity(actor)
         # H5P makes the first up anew for each statement, and sends the second without an address.
         if name.startswith("not-trackable-") or (actor.mbox and "@" not in name):
             return Skip("an anonymous student")
+        if actor.mbox and not actor.account:
+            user, _, domain = re.sub("(?i)^mailto:", "", name).rpartition("@")
+            return f"{user}@{domain.lower()}"
         return name if scope in ("", (self.site or "").rstrip("/")) else f"{scope}|{name}"
 
 
-def _identity(actor: _Actor) -> tuple[str, str]:
+def _identity(actor: Actor) -> tuple[str, str]:
     if actor.account and actor.account.name != "":
         return (actor.account.home_page or "").rstrip("/"), str(actor.account.name)
     if actor.mbox:
@@ -194,39 +136,26 @@ def _identity(actor: _Actor) -> tuple[str, str]:
     raise InvalidInputError("the actor should have an account, mbox, mbox_sha1sum or openid")
 
 
-def _parents(statement: _Statement) -> list[_Activity]:
-    related = statement.context and statement.context.context_activities
-    parents = (related and related.parent) or []
-    return parents if isinstance(parents, list) else [parents]
-
-
-def _is_from_open_edx(statement: _Statement) -> bool:
-    extensions = (statement.context and statement.context.extensions) or ()
-    return any(
-        "/xapi/openedx/" in str(key) or "/openedx/event-routing" in str(key) for key in extensions
-    )
-
-
-def _why_no_question(statement: _Statement) -> str | None:
+def _why_no_question(statement: Statement) -> str | None:
     """Of a parent and its parts, H5P's parts count, and Open edX's parent, which has the score."""
     activity = statement.object
-    definition = activity.definition or _Definition()
+    definition = activity.definition or Definition()
     is_h5p = any("h5p.org/x-api/" in str(key) for key in definition.extensions or ())
     if activity.object_type not in (None, "Activity", "GroupActivity"):
         return "the object is no activity"
     if definition.interaction_type == "compound" or (is_h5p and not definition.interaction_type):
         return "a set of questions, which count one by one"
-    if any(parent.object_type == "GroupActivity" for parent in _parents(statement)):
+    if any(parent.object_type == "GroupActivity" for parent in statement.parents):
         return "a part of a problem, which counts as a whole"
     if activity.id in (None, "", "undefined"):
         return "the question has no id"
     return None
 
 
-def _score(result: _Result, points_only: bool) -> float | None:
+def _score(result: Result, points_only: bool) -> float | None:
     """Points come before `scaled`, which Moodle stretches to run from -1 to 1."""
-    score = result.score or _Score()
-    least = score.min or 0.0
+    score = result.score or Score()
+    least = max(score.min or 0.0, 0.0)  # below zero are penalties
     if score.max is not None and score.max <= least:
         return None
     if score.raw is not None and score.max is not None:
@@ -238,18 +167,3 @@ def _score(result: _Result, points_only: bool) -> float | None:
     else:
         return None if result.success is None else float(result.success)
     return clamped(share)
-
-
-def _choice(question: _Activity, response: object) -> str | None:
-    """What a student wrote freely is no option, and may be personal."""
-    kind = question.definition and question.definition.interaction_type
-    if kind not in (None, "choice", "true-false", "numeric") or not isinstance(response, str | int):
-        return None
-    return choice_of(str(response).split("[,]"))
-
-
-def _seconds(duration: object) -> float | None:
-    with suppress(msgspec.ValidationError):
-        seconds = msgspec.convert(duration, timedelta).total_seconds()
-        return seconds if 0 <= seconds <= fields.MAX_DURATION_S else None
-    return None

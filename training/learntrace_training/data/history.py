@@ -6,18 +6,16 @@ import numpy as np
 import polars as pl
 
 from learntrace.model.state import Answer
+from learntrace.types.fields import MAX_SKILLS
 
 LONGEST_SITTING = timedelta(hours=6)
 
 
 def catalog_of(history: pl.DataFrame) -> dict[str, tuple[str, ...]]:
-    """Each question's skills are those of its first tagged row, as in serving's catalog."""
-    tagged = history.filter(pl.col("skills").list.len() > 0)
-    first = tagged.unique("question_id", keep="first", maintain_order=True)
-    return {
-        question: tuple(sorted(set(skills)))
-        for question, skills in first.select("question_id", "skills").iter_rows()
-    }
+    """Each question has all the skills that its rows name, as in serving's catalog."""
+    skills = pl.col("skills").explode().drop_nulls().unique().sort().head(MAX_SKILLS)
+    rows = history.group_by("question_id", maintain_order=True).agg(skills).iter_rows()
+    return {question: tuple(own) for question, own in rows if own}
 
 
 def answers_of(history: pl.DataFrame, catalog: dict[str, tuple[str, ...]]) -> list[Answer]:

@@ -2,21 +2,36 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import msgspec
 import polars as pl
 
-from learntrace.formats.options import DecimalMark
+from learntrace.formats.options import DecimalMark, Ids
 from learntrace.formats.readers.files import WRONG_ENCODING
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.ids import shortened
 
 MAX_VALUE_LENGTH = 100
+DECIMALS_OR_THOUSANDS = "could have decimals or thousands; give --decimal-mark point or comma"
 
-_MISSING = ["-", "\u2013", "\u2014", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
+_MISSING = [
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "\\n",
+]
 _YES = (
     "true t yes y correct right wahr ja richtig vrai oui verdadero verdadeiro vero waar sí si sim"
 )
@@ -24,8 +39,10 @@ _NO = "false f no n incorrect wrong falsch nein faux non falso onwaar nee não"
 _TRUTH = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
-_ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
+_NUMBERS = re.compile(r"[0-9]+(?:([ ,;_])\s*[0-9]+)+")
+_QUOTED = r'"(?:[^"\\]|\\.)*"' r"|'(?:[^'\\]|\\.)*'"
 _CLOCK = re.compile(r"(?:1899-12-3[01] )?([0-9]{1,4}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)")
 
 
@@ -90,12 +107,10 @@ def decimal(text: str) -> float | None:
 
 def number(text: str, mark: DecimalMark | None, semicolons: bool) -> float | None:
     """A number that may have thousands. Files with semicolons usually have decimal commas."""
-    if _ONE_GROUP.fullmatch(text):
+    if ONE_GROUP.fullmatch(text):
         used = DecimalMark.COMMA if "," in text else DecimalMark.POINT
         if mark is None and semicolons != (used is DecimalMark.COMMA):
-            raise InvalidInputError(
-                "could have decimals or thousands; give --decimal-mark point or comma"
-            )
+            raise InvalidInputError(DECIMALS_OR_THOUSANDS)
         if mark in (None, used):
             return decimal(text)
     if grouped := _GROUPED.fullmatch(text):
@@ -115,15 +130,60 @@ def seconds(text: str, number: Callable[[str], float | None]) -> float | None:
     return number(re.sub(r"\s?(s|secs?|seconds?)$", "", text))
 
 
-def skills_of(rows: pl.DataFrame, column: str, separator: str) -> pl.Series:
-    """The skills in a JSON list, or between separators."""
+def skills_of(rows: pl.DataFrame, column: str, separator: str | None) -> pl.Series:
+    """The skills in a list, or between separators. With none chosen, another than | stops it."""
+    alone = set() if separator else set(rows[column].drop_nulls().unique())
 
     def skills(text: str) -> list[str]:
-        names = [] if text.lower() in _MISSING else text.split(separator)
-        if text.startswith("["):
-            with suppress(msgspec.DecodeError, RecursionError):
-                names = [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
+        names = listed(text)
+        if names is None:
+            names = [] if text.lower() in _MISSING else text.split(separator or "|")
+            if not separator and (other := _other_separator(text, alone)):
+                raise InvalidInputError(
+                    f"may be several skills; give --skill-separator {other!r} to split it, or "
+                    "--skill-separator '|' to keep it whole"
+                )
         return sorted({shortened(name.strip(), fields.MAX_ID_LENGTH) for name in names} - {""})
 
     require_decoded(rows, column)
     return read_column(rows, column, skills, pl.List(pl.String))
+
+
+def listed(text: str) -> list[str] | None:
+    """A list as JSON, Python, NumPy, PostgreSQL or a person writes it."""
+    if text[0] + text[-1] not in ("[]", "{}") or re.search(r"\].*\[", re.sub(_QUOTED, "", text)):
+        return None
+    with suppress(msgspec.DecodeError, RecursionError):
+        return [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
+    inside = text[1:-1]
+    items = re.findall(
+        r"[0-9.]+" if _NUMBERS.fullmatch(inside.strip()) else rf"{_QUOTED}|[^,\s][^,]*", inside
+    )
+    return [
+        re.sub(r"\\(.)", r"\1", item[1:-1]) if re.fullmatch(_QUOTED, item) else item
+        for item in items
+    ]
+
+
+def _other_separator(text: str, alone: set[str]) -> str | None:
+    if numbers := _NUMBERS.fullmatch(text):
+        return numbers[1]
+    for mark in (";", "~~", "\n"):
+        if mark in text:
+            return mark
+    for mark in ",/+&":  # names hold these too, so a part must be known by itself
+        if mark in text and not alone.isdisjoint(map(str.strip, text.split(mark))):
+            return mark
+    return None
+
+
+def plain_ids(rows: pl.DataFrame, columns: Iterable[str], ids: Ids | None) -> pl.DataFrame:
+    """pandas saves a column of whole numbers that has gaps as 13.0, and another without as 13."""
+    for column in columns if ids is not Ids.EXACT else ():
+        is_float = rows[column].str.contains(r"^[0-9]+\.0$")
+        if ids is Ids.WHOLE:
+            rows = rows.with_columns(pl.col(column).str.replace(r"^([0-9]+)\.0$", "${1}"))
+        elif is_float.any() and is_float.all():
+            complaint = "may be a whole number; give --ids whole to read it so, or --ids exact"
+            stop_at_first(rows.filter(is_float), column, complaint)
+    return rows

@@ -22,30 +22,38 @@ from learntrace.formats.readers.table import (
 from learntrace.formats.writing import unmarked
 from learntrace.types.errors import InvalidInputError
 
+MOST_HEAD_LINES = 2000  # a header of questions' texts may take many
+
 
 def open_delimited(file: File, rank: Rank) -> Table:
-    head = list(islice(file.lines(), HEADER_SEARCH_ROWS))
+    head = list(islice(file.lines(), MOST_HEAD_LINES))
     layouts = [
-        _Layout(file, separator, number, _cells(line, separator))
-        for number, line in enumerate(head, 1)
+        _Layout(file, separator, number + lines, cells)
+        for number, line in enumerate(head[:HEADER_SEARCH_ROWS])
         for separator in ",;\t|"
         if line.strip()
+        for lines, cells in _rows_at(head[number:], separator)
     ]
     if not layouts:
         raise InvalidInputError("it is empty")
     best = max(layouts, key=lambda layout: header_score(layout.header, rank))
-    if "\0" in head[0] or (not rank(best.header) and "\ufffd" in "".join(head)):
+    if "\0" in head[0] or (
+        not rank(best.header) and "\ufffd" in "".join(head[:HEADER_SEARCH_ROWS])
+    ):
         raise InvalidInputError(f"it is no table, or {WRONG_ENCODING}")
     verbatim = Table(best.header, replace(best, quoted=False).chunks)
     tabs, semicolons = best.separator == "\t", best.separator == ";"
     return Table(best.header, best.chunks, semicolons, verbatim if tabs else None)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    with suppress(csv.Error):
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        return [cell.strip().lstrip("\ufeff") for cell in row]
-    return []
+def _rows_at(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The first row and how many lines it takes: with breaks inside its quotes, then without."""
+    for some, strict in ((lines, True), (lines[:1], False)):
+        reader = csv.reader(some, delimiter=separator, skipinitialspace=True, strict=strict)
+        with suppress(csv.Error):
+            row = next(reader)
+            yield reader.line_num, [cell.strip().lstrip("\ufeff") for cell in row]
+            return
 
 
 @dataclass(frozen=True)
@@ -99,7 +107,7 @@ class _Layout:
                 raise InvalidInputError(
                     f'line {line}: a quote (") is not closed, and swallows later rows; mend it'
                 )
-            if ragged or any(row):
+            if (ragged or any(row)) and not (row and row[0] == "```" and not any(row[1:])):
                 usual_width = usual_width or len(row)
                 if len(row) < width:
                     row += [""] * (width - len(row))

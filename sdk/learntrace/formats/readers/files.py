@@ -24,6 +24,7 @@ WRONG_ENCODING = (
 )
 
 _DOCUMENT_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{\]])')
+_ASIDE = re.compile(r"\s*($|#|//|```)")  # no JSON, but a comment or a Markdown fence
 _LOGGER_PREFIX = re.compile(r"^[^{]{0,200}\[tracking\][^{]{0,200}")  # Open edX may write one
 _JSON_LINE = re.compile(rf'({_LOGGER_PREFIX.pattern}|\s*\[?)\{{\s*".*\}}\]?\s*$')
 
@@ -70,7 +71,7 @@ class File:
             yield from iter(partial(stream.readline, limit), "")
 
     def _head(self) -> list[str]:
-        return [line for line in islice(self.lines(), 20) if line.strip()]
+        return [line for line in islice(self.lines(), 50) if not _ASIDE.match(line)]
 
     def holds_json(self) -> bool:
         head = self._head()
@@ -85,7 +86,7 @@ class File:
             yield from enumerate(_items(self._document()), 1)
             return
         for number, line in enumerate(self.lines(MAX_DOCUMENT_MB << 20), 1):
-            if line.isspace():
+            if _ASIDE.match(line):
                 continue
             try:
                 value = msgspec.json.decode(_LOGGER_PREFIX.sub("", line))
@@ -102,7 +103,7 @@ class File:
                     f"one JSON document may have {MAX_DOCUMENT_MB} MB; save it as JSON Lines"
                 )
         try:
-            return msgspec.json.decode(text)
+            return msgspec.json.decode(re.sub(r"(?m)^(#|//|```).*", "", text))
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInputError(
                 f"it is neither one JSON value nor JSON Lines: {error}"

@@ -41,8 +41,8 @@ _ZIP = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
 
 
-def is_json(file: File) -> bool:
-    return not file.starts_with(_PARQUET, _ZIP, _XLS) and file.holds_json()
+def is_binary(file: File) -> bool:
+    return file.starts_with(_PARQUET, _ZIP, _XLS)
 
 
 def open_table(file: File, rank: Rank, options: ReadOptions, report: FileReport) -> Table:

@@ -83,7 +83,7 @@ class Vocabulary:
 
 def completed(rows: pl.DataFrame, fields: Iterable[str]) -> pl.DataFrame:
     """The rows, with nulls for the fields that the table lacks."""
-    absent = [field for field in fields if field not in rows.columns]
+    absent = [field for field in dict.fromkeys(fields) if field not in rows.columns]
     return rows.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
 
 

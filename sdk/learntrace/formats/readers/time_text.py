@@ -39,6 +39,10 @@ _MONTH_OF = {
     if name[:length] != "jui"
 }
 
+IF_NO_DATES = (
+    "give --dates elapsed if the column counts from some start, --dates excel if it counts days "
+    "as spreadsheets do, or --column time= to go by the order of the rows"
+)
 DAY_AND_MONTH = r"^(?:[^\d\s]+\s+)?([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?([0-9]{4}|[0-9]{2})\b"
 _YEAR_FIRST = r"[0-9]{4}[./\-年] ?[0-9]{1,2}[./\-月] ?[0-9]{1,2}[.日]?"
 # The year may follow the clock, but not a zone such as CST, which has several meanings.
@@ -101,8 +105,7 @@ def _from_unix(rows: pl.DataFrame) -> pl.Series:
     stop_at_first(
         rows.filter(value > 0, pl.col("utc").is_null()),
         "number",
-        "is neither a date nor Unix time; give --dates excel if it counts days as spreadsheets "
-        "do, or --column time= to go by the order of the rows",
+        f"is neither a date nor Unix time; {IF_NO_DATES}",
     )
     return rows["utc"]
 

@@ -7,14 +7,18 @@ from zoneinfo import available_timezones
 import polars as pl
 
 from learntrace.formats.options import Dates, ReadOptions
-from learntrace.formats.readers.cells import missing
+from learntrace.formats.readers.cells import decimal, missing, read_column, stop_at_first
 from learntrace.formats.readers.table import Columns, Table
-from learntrace.formats.readers.time_text import DAY_AND_MONTH, read_times
+from learntrace.formats.readers.time_text import DAY_AND_MONTH, IF_NO_DATES, read_times
 from learntrace.formats.report import FileReport
 from learntrace.types.errors import InvalidInputError
 
 _TIME_FIELDS = ("time", "date", "started")
 _known_zones = cache(available_timezones)
+
+
+def no_time(column: str) -> pl.Expr:
+    return missing(column) | pl.col(column).str.contains(r"^0+([.,]0+)?$")
 
 
 class TimeReader:
@@ -24,10 +28,17 @@ class TimeReader:
         self._table, self._options, self._report = table, options, report
         self._columns = {field: columns[field] for field in _TIME_FIELDS if field in columns}
         self._dates = options.dates
+        self._unit: int | None = None
 
     def read(self, rows: pl.DataFrame, column: str, zones: pl.Series | None = None) -> pl.DataFrame:
         """`occurred_at`, and `written`: the same in microseconds, before any zone is assumed."""
-        text = pl.when(~missing(column)).then(pl.col(column))
+        text = pl.when(~no_time(column)).then(pl.col(column))
+        if self._dates is Dates.ELAPSED:
+            elapsed = read_column(rows, column, decimal, pl.Float64()) * 1000
+            untimed = pl.lit(None, pl.Datetime("us", "UTC"))
+            return pl.select(written=elapsed.cast(pl.Int64, strict=False), occurred_at=untimed)
+        if self._dates is not Dates.EXCEL:
+            self._require_one_unit(rows, column)
         iso = pl.when(text.str.contains(r"^[0-9]{4}-")).then(
             text.str.replace(" ", "T", literal=True)
         )
@@ -42,6 +53,19 @@ class TimeReader:
         if read["local"].count():
             utc = utc.fill_null(self._in_utc(read["local"].cast(pl.Datetime("us")), zones))
         return pl.DataFrame({"occurred_at": utc, "written": read["utc"].fill_null(read["local"])})
+
+    def _require_one_unit(self, rows: pl.DataFrame, column: str) -> None:
+        """Unix time has 9 or 10 digits in seconds, and three more for each finer unit."""
+        digits = pl.col(column).str.extract(r"^([0-9]{9,19})(?:[.,][0-9]+)?$")
+        length = digits.str.len_bytes().cast(pl.Int64)
+        numbers = rows.select("line", column, digits=digits, unit=length // 3, rest=length % 3)
+        if len(numbers := numbers.filter(pl.col("rest") < 2)):
+            self._unit = self._unit or numbers["unit"][0]
+            too_early = (pl.col("rest") == 0) & (pl.col("digits") < "63")  # before 1990
+            odd = numbers.filter((pl.col("unit") != self._unit) | too_early)
+            stop_at_first(
+                odd, column, f"is not a Unix time like the column's others; {IF_NO_DATES}"
+            )
 
     def _with_other_spellings(self, times: pl.DataFrame) -> pl.DataFrame:
         times = times.with_columns(pl.when(pl.coalesce("utc", "local").is_null()).then("text"))

@@ -36,6 +36,7 @@ def recognises(header: Sequence[str]) -> bool:
 def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.DataFrame]:
     columns = FIELDS.require(table.header, options.columns, *_NEEDED)
     report.note("an ASSISTments export")
+    separator = options.skill_separator or "|"
     times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns):
         # Its ids are numbers, which pandas saves as 13.0 in a column that has gaps.
@@ -44,7 +45,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
         )
         # The collapsed releases join skill ids as 1_13 or 1;13.
         joined = pl.col("skills").str.contains(r"^[0-9_;]+$")
-        split = pl.col("skills").str.replace_all("[_;]", options.skill_separator)
+        split = pl.col("skills").str.replace_all("[_;]", separator)
         rows = rows.with_columns(skills=pl.when(joined).then(split).otherwise("skills"))
         order = read_column(rows, "order", cells.count, pl.Float64()).cast(pl.Int64, strict=False)
         rows = with_effort(rows, cells.count).with_columns(
@@ -53,7 +54,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             question_id="question",
             score=read_column(rows, "correct", cells.score, pl.Float64()),
             scaffold=read_column(rows, "original", cells.score, pl.Float64()) == 0,
-            skills=cells.skills_of(rows, "skills", options.skill_separator),
+            skills=cells.skills_of(rows, "skills", separator),
             position=order,
             event_id=pl.lit("assistments:") + order.cast(pl.String),
         )

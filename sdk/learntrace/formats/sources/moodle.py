@@ -7,13 +7,13 @@ import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
-from learntrace.formats.readers.cells import missing, read_column
+from learntrace.formats.readers.cells import read_column
 from learntrace.formats.readers.table import Table, Vocabulary, completed
-from learntrace.formats.readers.times import TimeReader
+from learntrace.formats.readers.times import TimeReader, no_time
 from learntrace.formats.report import FileReport
 from learntrace.formats.rows import RAGGED, UNREADABLE_TIME, apply_rules, skip
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.records import UNGRADED
+from learntrace.types.records import UNGRADED, name_tag
 
 FIELDS = Vocabulary(
     {
@@ -49,11 +49,15 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     columns = _columns(table.header, options)
     report.note("a Moodle grades report; each slot counts as one question, even a random one")
     times = TimeReader(table, columns, options, report)
-    for rows in table.chunks(columns | {f"slot{place}": place for place in slots}):
+    for rows in table.chunks(
+        columns | {f"slot{place}": place for place in slots} | {"one": 0, "other": 1}
+    ):
+        rows = rows.with_columns(name=pl.concat_str("one", "other", separator=" "))
         rows = completed(rows, FIELDS.names).with_columns(
             *times.read(rows, "time"),
             position=times.read(rows, "started")["written"],
             student_id="student",
+            name_tag=read_column(rows, "name", name_tag, pl.Int32()),
         )
         # An attempt has no id, and two may start and end in the same minutes.
         length = pl.col("duration").str.replace_all("[^0-9]", "")
@@ -62,7 +66,7 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
             rows.with_columns(attempt=attempt),
             report,
             RAGGED,
-            skip("an unfinished attempt, or a row of averages", missing("time")),
+            skip("an unfinished attempt, or a row of averages", no_time("time")),
             UNREADABLE_TIME,
         ).filter(~pl.col("dropped"))
         answers = pl.concat(
@@ -88,6 +92,6 @@ def _answers(
     marks = read_column(rows, slot, cells.decimal, pl.Float64())
     # Penalties and certainty-based marking give marks outside the range.
     score = (marks / full_marks).clip(0, 1) if full_marks else pl.lit(None, pl.Float64)
-    return rows.select("line", "student_id", "occurred_at", "attempt", "position").with_columns(
-        question_id=pl.lit(question_id), score=score
-    )
+    return rows.select(
+        "line", "student_id", "occurred_at", "attempt", "position", "name_tag"
+    ).with_columns(export_of=pl.lit("moodle"), question_id=pl.lit(question_id), score=score)

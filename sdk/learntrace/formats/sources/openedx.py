@@ -10,12 +10,14 @@ from learntrace.types.ids import digest, shortened
 from learntrace.types.records import (
     UNGRADED,
     Answer,
+    Description,
     Rescore,
     Skip,
     checked_as,
     choice_of,
     clamped,
     moment,
+    plain_text,
 )
 
 _CHECK = "problem_check"
@@ -32,6 +34,8 @@ _STUDENT: TypeAdapter[str] = TypeAdapter(fields.Id)
 class _Context(msgspec.Struct):
     user_id: int | str | None = None
     asides: Any = None
+    course_id: Any = None
+    module: Any = None
 
 
 class _Line(msgspec.Struct):
@@ -80,9 +84,38 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
     if kind != _CHECK:
         return Rescore(student_id, question_id, score, time)
     event_id = digest(f"openedx\n{problem}\n{time.isoformat()}")
+    parts = given.values() if isinstance(given := event.get("submission"), dict) else ()
+    texts = [*(_at(part, "question") for part in parts), _at(line.context.module, "display_name")]
+    text = next(filter(None, map(plain_text, texts)), None)
     return Answer(
-        event_id, student_id, question_id, score, time, None, _choice(event), _skills(line.context)
+        event_id,
+        student_id,
+        question_id,
+        score if event.get("attempts") == 1 else _own_score(event, possible, score),
+        time,
+        choice=_choice(event),
+        skills=_skills(line.context),
+        course=plain_text(line.context.course_id, fields.MAX_ID_LENGTH),
+        about=Description(text) if text else None,
     )
+
+
+def _own_score(event: dict[str, Any], possible: float, grade: float) -> float:
+    """After the first attempt, the grade may be the highest, the first or the average so far."""
+    parts = event.get("correct_map")
+    marks = [
+        (_at(one, "correctness"), _at(one, "npoints"))
+        for one in (parts.values() if isinstance(parts, dict) else ())
+    ]
+    if not marks or not all(correctness for correctness, _ in marks):
+        return grade
+    if all(mark == ("correct", None) for mark in marks):
+        return 1.0
+    points = (
+        checked_as(float, int(correctness != "incorrect") if given is None else given, "npoints")
+        for correctness, given in marks
+    )
+    return clamped(sum(points) / possible)
 
 
 def _at(value: Any, *path: str) -> Any:

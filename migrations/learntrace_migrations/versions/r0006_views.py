@@ -5,12 +5,12 @@ from alembic import op
 from learntrace_migrations.column_types import ExactText
 from learntrace_migrations.steps import create_view
 
-revision = "0005"
-down_revision = "0004"
+revision = "0006"
+down_revision = "0005"
 
 ANSWERS = """
 SELECT * FROM (
-    SELECT r.tenant, r.student_id, r.event_id, r.question_id, q.skills,
+    SELECT r.tenant, r.student_id, r.event_id, q.question_id, q.skills,
         CASE
             WHEN c.event_id IS NOT NULL AND (c.score IS NULL OR q.keyed_at IS NULL
                 OR c.recorded_at > q.keyed_at) THEN c.score
@@ -20,9 +20,11 @@ SELECT * FROM (
             ELSE coalesce(c.score, r.score)
         END AS score,
         r.score AS recorded_score, r.choice, r.occurred_at, r.recorded_at, r.duration_s, r.hints,
-        r.context, r.predicted, r.model_id, r.live
+        r.course, r.context, r.predicted, r.model_id, r.live
     FROM learntrace_responses r
-    JOIN learntrace_questions q ON q.tenant = r.tenant AND q.question_id = r.question_id
+    JOIN learntrace_questions named ON named.tenant = r.tenant AND named.question_id = r.question_id
+    JOIN learntrace_questions q
+        ON q.tenant = r.tenant AND q.question_id = coalesce(named.same_as, named.question_id)
     LEFT JOIN learntrace_corrections c
         ON c.tenant = r.tenant AND c.student_id = r.student_id AND c.event_id = r.event_id
 ) marked WHERE score IS NOT NULL
@@ -38,7 +40,7 @@ LEFT JOIN learntrace_announced a
 """
 QUESTIONS = """
 SELECT tenant, question_id, text, options, retired, answer_key, coalesce(void, false) AS void
-FROM learntrace_questions
+FROM learntrace_questions WHERE same_as IS NULL
 """
 SKILLS = """
 SELECT used.tenant, used.skill, coalesce(s.name, used.skill) AS name,
@@ -66,7 +68,8 @@ def upgrade() -> None:
     create_view("learntrace_view_questions", QUESTIONS)
     create_view(
         "learntrace_view_question_skills",
-        f"SELECT q.tenant, q.question_id, tag.value AS skill FROM learntrace_questions q, {tags}",
+        f"SELECT q.tenant, q.question_id, tag.value AS skill FROM learntrace_questions q, {tags} "
+        "WHERE q.same_as IS NULL",
     )
     create_view("learntrace_view_skills", SKILLS)
     op.execute("UPDATE learntrace_schema SET version = 3")
