@@ -5,12 +5,12 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench servers constraints
+.PHONY: demo test lint bench servers senders constraints
 
 demo: .venv/core
 	$(BIN)/learntrace demo
 
-test: lint servers
+test: lint servers senders
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/test
@@ -24,6 +24,22 @@ bench: .venv/bench servers
 
 servers:
 	scripts/install-servers
+
+# Real senders for the tests. Their pins clash with ours, so each has an environment of its own.
+senders: $(addprefix .cache/senders/,edx/installed ralph/installed npm/installed)
+
+.cache/senders/edx/installed: PACKAGES := edx-event-routing-backends lti-consumer-xblock
+.cache/senders/ralph/installed: PACKAGES := 'ralph-malph[cli,lrs]'
+.cache/senders/%/installed: tests/senders/%.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --constraints $< $(PACKAGES)
+	touch $@
+
+.cache/senders/npm/installed: tests/senders/npm.txt
+	rm -rf $(@D) && mkdir -p $(@D)
+	npm install --loglevel error --prefix $(@D) --no-package-lock --no-audit --no-fund \
+		--ignore-scripts $$(cat $<)
+	touch $@
 
 # Pins every package to its newest release.
 constraints: $(BIN)/uv
