@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import compress
+from dataclasses import replace
+from itertools import chain, compress
 
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.vocabulary import OVERALL, question_key
@@ -53,7 +54,21 @@ def recommend(
         lambda question_ids: snapshot.forecasts(state, question_ids)[0].tolist(),
         model.vocabulary.question_rows,
     )
-    return choice.recommend(lesson, learner, rule, skill_names(registered))
+    found = choice.recommend(lesson, learner, rule, skill_names(registered))
+    # Finding the first reads the database, which must happen while the transaction lasts.
+    return as_named(snapshot, candidates, chain([next(found)], found))
+
+
+def as_named(
+    snapshot: Snapshot, candidates: Sequence[str] | None, found: Iterator[Recommendation]
+) -> Iterator[Recommendation]:
+    """Under the caller's own ids, where those stand for other questions."""
+    entries = snapshot.scope.entries
+    own = {same: id_ for id_ in candidates or () if (same := entries[id_].same_as)}
+    return (
+        replace(one, question_id=own[one.question_id]) if one.question_id in own else one
+        for one in found
+    )
 
 
 def skill_names(registered: Mapping[str, Skill]) -> dict[str, str]:
@@ -86,9 +101,10 @@ def candidates_by_tags(
     else:
         scope.look_up(candidates)
     questions = defaultdict(list)
-    for question_id in scope.entries if candidates is None else candidates:
+    named = scope.entries if candidates is None else candidates
+    for question_id in dict.fromkeys([scope.entries[id_].same_as or id_ for id_ in named]):
         entry = scope.entries[question_id]
-        if not entry.retired and not (entry.same_as and candidates is None):
+        if not entry.retired:
             questions[entry.skills or snapshot.question(question_id).skills].append(question_id)
     return dict(questions)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from learntrace.engine.lessons import candidates_by_tags, skill_names
+from learntrace.engine.lessons import as_named, candidates_by_tags, skill_names
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import DAY
@@ -52,7 +52,8 @@ def recommend(
     items = _items(snapshot, state, answered[-MOST_ANSWERED:] + shortlist)
     done = len(items) - len(shortlist)
     needs = {skill: one.prerequisites or () for skill, one in registered.items()}
-    return place(items[:done], items[done:], needs, rule.margin, random, names)
+    found = place(items[:done], items[done:], needs, rule.margin, random, names)
+    return as_named(snapshot, candidates, found)
 
 
 def _items(snapshot: Snapshot, state: State, question_ids: list[str]) -> list[Item]:
