@@ -192,5 +192,5 @@ def json_schema() -> dict[str, Any]:
     schema = _EVENT.json_schema()
     for kind in schema["$defs"].values():
         if "required" in kind:
-            kind["required"] = ["version", "type", *kind["required"]]
+            kind["required"] = list(dict.fromkeys(["version", "type", *kind["required"]]))
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
