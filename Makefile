@@ -29,7 +29,7 @@ servers:
 senders: $(addprefix .cache/senders/,edx/installed ralph/installed npm/installed)
 
 .cache/senders/edx/installed: PACKAGES := edx-event-routing-backends lti-consumer-xblock
-.cache/senders/ralph/installed: PACKAGES := 'ralph-malph[cli,lrs]'
+.cache/senders/ralph/installed: PACKAGES := 'ralph-malph[cli,lrs]' requests  # it forgets this
 .cache/senders/%/installed: tests/senders/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --constraints $< $(PACKAGES)

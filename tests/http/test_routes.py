@@ -181,7 +181,7 @@ def test_xapi_versions(http):
         for version in ("1.0", "1.0.1", "2.0.0", "0.95", "")
     ]
     assert [reply.status_code for reply in replies] == [200, 200, 200, 400, 400]
-    assert {reply.headers["X-Experience-API-Version"] for reply in replies} == {"1.0.3"}
+    assert {reply.headers["X-Experience-API-Version"] for reply in replies} == {"1.0.3", "2.0.0"}
     assert replies[0].json()["statements"] == []
 
 

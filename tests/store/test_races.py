@@ -48,7 +48,10 @@ def record_while(url, rival, *, known):
             lambda sdk: sdk.record_response("ada", "q1", correct=True, event_id="ours"),
             {"overall": 1},
         ),
-        (lambda sdk: sdk.record_response("bob", "q1", correct=True, skills=["bobs"]), {"bobs": 1}),
+        (
+            lambda sdk: sdk.record_response("bob", "q1", correct=True, skills=["bobs"]),
+            {"bobs": 1, "ours": 1},
+        ),
         (lambda sdk: sdk.register_questions([Question("q1", ["catalogs"])]), {"catalogs": 1}),
         (lambda sdk: sdk.retract("ada", "ours"), {}),
     ],

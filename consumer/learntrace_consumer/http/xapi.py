@@ -24,9 +24,13 @@ _STATEMENTS = {"anyOf": [_STATEMENT, {"type": "array", "items": _STATEMENT}]}
 
 
 async def _known_version(
-    version: Annotated[str, Header(alias=VERSION_HEADER, examples=[VERSION])],
+    request: Request,
+    version: Annotated[str | None, Header(alias=VERSION_HEADER, examples=[VERSION])] = None,
 ) -> None:
-    if not re.fullmatch(r"[12]\.0(\.[0-9]+)?", version):
+    # Ralph forwards without the header. Only a store stamps statements with `stored`.
+    if version is None and ("/xAPI/" in request.url.path or b'"stored"' in await request.body()):
+        return
+    if not re.fullmatch(r"[12]\.0(\.[0-9]+)?", version or ""):
         raise HTTPException(400, f"{VERSION_HEADER} should be 1.0.x or 2.0.x.")
 
 
@@ -67,14 +71,16 @@ def put_statement(
     request: Request,
     sdk: Recorder,
     body: Body,
-    statement_id: Annotated[UUID, Query(alias="statementId")],
+    statement_id: Annotated[UUID | None, Query(alias="statementId")] = None,
 ) -> None:
     statement = unwrapped(body)
     if not isinstance(statement, dict):
         raise HTTPException(400, "The body should be one statement.")
-    if str(statement.get("id") or statement_id).lower() != str(statement_id):
+    if not (own_id := statement.get("id") or statement_id):
+        raise HTTPException(400, "Give the statement an id, or give statementId.")
+    if statement_id and str(own_id).lower() != str(statement_id):
         raise HTTPException(400, "The statement's id differs from statementId.")
-    _record(request, sdk, [statement | {"id": str(statement_id)}])
+    _record(request, sdk, [statement | {"id": str(own_id)}])
 
 
 @router.get("/statements")

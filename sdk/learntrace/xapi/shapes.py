@@ -70,6 +70,7 @@ class Related(Struct):
 
 class Context(Struct, rename="camel"):
     context_activities: Related | None = None
+    statement: Any = None
     extensions: dict[str, Any] | list[Any] | None = None
 
 

@@ -96,6 +96,7 @@ class StatementReader:
         if is_derived := given_id is None and bool(attempt or time):
             marks = *_identity(statement.actor), question, attempt or score, time
             given_id = str(uuid5(_NAMESPACE, digest("\n".join(map(str, marks)))))
+        response = openedx.ticked(result.response) if is_open_edx else result.response
         answer = Answer(
             given_id,
             shortened(student, fields.MAX_ID_LENGTH),
@@ -103,7 +104,7 @@ class StatementReader:
             openedx.own_score(statement, score, parts) if is_open_edx else score,
             time,
             details.seconds(result.duration),
-            details.choice(statement.object, result.response),
+            details.choice(statement.object, response),
             hints=details.hints(result),
             course=details.course(statement),
             revises=is_derived and bool(attempt),
@@ -145,7 +146,7 @@ def _why_no_question(statement: Statement) -> str | None:
         return "the object is no activity"
     if definition.interaction_type == "compound" or (is_h5p and not definition.interaction_type):
         return "a set of questions, which count one by one"
-    if any(parent.object_type == "GroupActivity" for parent in statement.parents):
+    if openedx.is_part(statement):
         return "a part of a problem, which counts as a whole"
     if activity.id in (None, "", "undefined"):
         return "the question has no id"
