@@ -16,13 +16,17 @@ from learntrace_cli.options import err, out
 EXTRA_OF_MODULE = {
     "fastapi": "server",
     "fastexcel": "files",
+    "jinja2": "server",
     "matplotlib": "train",
+    "pylti1p3": "server",
+    "cryptography": "server",
     "onnx": "train",
     "onnxscript": "train",
     "polars": "files",
     "scipy": "train",
     "sentence_transformers": "text",
     "sklearn": "train",
+    "starlette": "server",
     "torch": "train",
     "uvicorn": "server",
 }

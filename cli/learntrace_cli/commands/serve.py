@@ -34,7 +34,7 @@ def serve(
     database: Database = None,
     kafka: Kafka = None,
 ) -> None:
-    """Take xAPI statements and answers over HTTP, and give mastery and predictions back."""
+    """Serve the teacher's dashboard, LTI, xAPI and the JSON API."""
     from learntrace_consumer.http import server
     from learntrace_consumer.http.app import create_app
     from learntrace_consumer.http.tokens import parse_tokens
@@ -48,6 +48,7 @@ def serve(
         api = create_app(
             sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()
         )
+        out.print(f"The dashboard is at http://{host}:{port}/dashboard/")
         server.serve(api, host, port)
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import product
@@ -11,16 +12,21 @@ from itertools import product
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from learntrace import Client, InvalidInputError, LearntraceError, OutcomeUnknownError
+from learntrace.client.classroom import Classroom
 from learntrace.types.fields import explain
 from learntrace_consumer.http import repairs, routes, xapi
 from learntrace_consumer.http.guard import MAX_REQUESTS
+from learntrace_consumer.http.sign_in import behind_tokens
 from learntrace_consumer.http.tokens import Token
+from learntrace_consumer.lti.app import lti_tool
+from learntrace_consumer.lti.gradebooks import keep_sending
+from learntrace_consumer.lti.registry import Registry
 
 logger = logging.getLogger("learntrace.http")
 
@@ -46,7 +52,16 @@ def create_app(
     xapi_verbs: Sequence[str] = (),
 ) -> FastAPI:
     """`origins` are the web pages that may call from a browser."""
+    registry = Registry(Classroom(sdk).tracer)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sending = asyncio.create_task(keep_sending(sdk, registry))
+        yield
+        sending.cancel()
+
     app = FastAPI(
+        lifespan=lifespan,
         title="learntrace",
         version=version("learntrace"),
         docs_url=None,  # these two pages load their scripts from a third party
@@ -63,6 +78,9 @@ def create_app(
         app.include_router(router)
     for prefix, router in product(xapi.PREFIXES, (xapi.public, xapi.router)):
         app.include_router(router, prefix=prefix, include_in_schema=prefix.islower())
+    app.mount("/dashboard", behind_tokens(sdk, tokens))
+    app.mount("/lti", lti_tool(sdk, registry))
+    app.add_route("/", lambda _: RedirectResponse("./dashboard/"), include_in_schema=False)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(LearntraceError)(_failed)
     if origins:
@@ -116,7 +134,9 @@ class _ForSenders:
             await send(message)
 
         path = scope.get("path", "").lower()
-        is_senders = any(word in path for word in ("xapi", "statements", "caliper"))
+        is_senders = not path.startswith("/lti/") and any(
+            word in path for word in ("xapi", "statements", "caliper")
+        )
         await self._app(scope, receive, send_on if is_senders else send)
 
     def _log(self, status: int, path: str) -> None:

@@ -1,6 +1,5 @@
 """What a request must pass before its body is parsed: a token, and limits of size and depth."""
 
-import asyncio
 from base64 import b64decode
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -10,18 +9,17 @@ import numpy as np
 from fastapi import Depends, HTTPException, Query, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from starlette.requests import ClientDisconnect
 
 from learntrace import Client
 from learntrace.types import fields
 from learntrace_consumer.http.tokens import Right, Token, find_token
+from learntrace_consumer.pages.bodies import read_body
 
 MAX_BODY_BYTES = 8 << 20
 MAX_DEPTH = 32
 MAX_KEYS = 1000
 MAX_VALUES = 600_000
 MAX_REQUESTS = 512  # at once, and with a token: strangers cannot use them up
-BODY_TIMEOUT_S = 30
 
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
@@ -34,7 +32,7 @@ class GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            request.state.token = _token_of(request)
+            request.state.token = token_of(request)
             places = request.app.state.places
             if places.locked():
                 raise HTTPException(503, "The server is busy. Send it again.", {"Retry-After": "1"})
@@ -47,27 +45,10 @@ class GuardedRoute(APIRoute):
 class _BoundedRequest(Request):
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
-            body = await self._read()
+            body = await read_body(self, MAX_BODY_BYTES >> 20)
             _require_modest(body)
             self._body = body
         return self._body
-
-    async def _read(self) -> bytes:
-        too_large = HTTPException(
-            413, f"The body is over {MAX_BODY_BYTES >> 20} MiB. Send less at once."
-        )
-        if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            raise too_large
-        body = bytearray()
-        try:
-            async with asyncio.timeout(BODY_TIMEOUT_S):
-                async for chunk in self.stream():
-                    body += chunk
-                    if len(body) > MAX_BODY_BYTES:
-                        raise too_large
-        except (TimeoutError, ClientDisconnect) as error:
-            raise HTTPException(408, f"The body did not arrive in {BODY_TIMEOUT_S} s.") from error
-        return bytes(body)
 
 
 def _require_modest(body: bytes) -> None:
@@ -89,7 +70,7 @@ def _require_modest(body: bytes) -> None:
             raise HTTPException(400, f"An object in the body has over {MAX_KEYS:,} keys.")
 
 
-def _token_of(request: Request) -> Token:
+def token_of(request: Request) -> Token:
     scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
     secret = b""
     if scheme.lower() == "bearer":

@@ -16,11 +16,12 @@ SECRET_KEY = _key.read_text()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 INSTALLED_APPS = ["lms"]
 ROOT_URLCONF = "lms.urls"
-WSGI_APPLICATION = "lms.wsgi.application"
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 TIME_ZONE = "UTC"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -1,4 +1,4 @@
-"""The last part of schema 3: views for analysts. Their columns are never changed."""
+"""A part of schema 3: views for analysts. Their columns are never changed."""
 
 from alembic import op
 
@@ -72,4 +72,3 @@ def upgrade() -> None:
         "WHERE q.same_as IS NULL",
     )
     create_view("learntrace_view_skills", SKILLS)
-    op.execute("UPDATE learntrace_schema SET version = 3")

@@ -27,6 +27,7 @@ from learntrace.store.transaction import Mode
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import Sums
 from learntrace.tutoring.history import judged
+from learntrace.tutoring.levels import levels
 from learntrace.tutoring.logistic import Doubles
 from learntrace.tutoring.verdict import DEFAULT_RULE, MasteryRule, assess
 from learntrace.types.errors import InvalidInputError
@@ -133,6 +134,28 @@ class Snapshot:
         if skills and (now := self.scope.row.new_names).keys() & skills:
             found = self.mastery(rule, self.scope.row.present(skills)).items()
             return {id_: {name: own[now.get(name, name)] for name in skills} for id_, own in found}
+        names, known, probabilities = self._practice(rule, skills)
+        each = map(Mastery, *assess(known, probabilities, rule, self.now), strict=True)
+        unknown = self._unknown(skills) if skills else {}
+        return {
+            student: dict(zip(own, islice(each, len(own)), strict=True)) | unknown
+            for student, own in zip(self.states, names, strict=True)
+        }
+
+    def levels(self, rule: MasteryRule) -> dict[str, dict[str, tuple[int, float]]]:
+        """The `Level` and the probability of each practised skill, and no more."""
+        names, known, probabilities = self._practice(rule, None)
+        found = levels(known, np.array(probabilities, np.float32), rule, self.now)
+        each = zip(found.tolist(), probabilities, strict=True)
+        return {
+            student: dict(zip(own, islice(each, len(own)), strict=True))
+            for student, own in zip(self.states, names, strict=True)
+        }
+
+    def _practice(
+        self, rule: MasteryRule, skills: Sequence[str] | None
+    ) -> tuple[list[Sequence[str]], list[SkillState], list[float]]:
+        """Each student's skills, then the state and the forecast of all those in turn."""
         if rule != DEFAULT_RULE:
             self._judge_by(rule)
         states = list(self.states.values())
@@ -143,12 +166,7 @@ class Snapshot:
         for state, own, forecast in zip(states, names, forecasts, strict=True):
             known += [state.skills.get(skill, _UNPRACTISED) for skill in own]
             probabilities += forecast[: len(own)]
-        each = map(Mastery, *assess(known, probabilities, rule, self.now), strict=True)
-        unknown = self._unknown(skills) if skills else {}
-        return {
-            student: dict(zip(own, islice(each, len(own)), strict=True)) | unknown
-            for student, own in zip(self.states, names, strict=True)
-        }
+        return names, known, probabilities
 
     @cached_property
     def _unwritten(self) -> Sums:

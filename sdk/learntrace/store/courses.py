@@ -1,12 +1,13 @@
 """Who has answered in which course."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import batched
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, or_, select
 
 from learntrace.store import tables
-from learntrace.store.transaction import Shape, Transaction
+from learntrace.store.transaction import KEYS_PER_QUERY, Shape, Transaction
 
 
 class Enrolment(NamedTuple):
@@ -39,3 +40,19 @@ def sizes(transaction: Transaction, tenant: str) -> dict[str, int]:
 def students(transaction: Transaction, tenant: str, course: str) -> list[str]:
     query = select(_COLUMNS.student_id).filter_by(tenant=tenant, course=course)
     return sorted(transaction.execute(query).scalars())
+
+
+def questions(
+    transaction: Transaction, tenant: str, course: str, student_ids: Sequence[str]
+) -> set[str]:
+    """What these students answered in the course or in none."""
+    log, found = tables.responses.c, set[str]()
+    query = select(log.question_id).distinct().filter_by(tenant=tenant)
+    query = query.where(or_(log.course == course, log.course.is_(None)))
+    for some in batched(student_ids, KEYS_PER_QUERY, strict=False):
+        found.update(transaction.execute(query.where(log.student_id.in_(some))).scalars())
+    return found
+
+
+def of_students(transaction: Transaction, tenant: str, student_ids: Sequence[str]) -> set[str]:
+    return {row.course for row in transaction.get(_ENROLMENTS, tenant, student_ids)}

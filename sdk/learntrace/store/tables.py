@@ -300,6 +300,17 @@ arrivals = Table(
     _required("records", BigInteger),
 )
 
+# What LTI keeps: the tool's key, its platforms, used launches, and gradebooks that are turned on.
+lti = Table(
+    "learntrace_lti",
+    metadata,
+    _key("kind", _TENANT),
+    _key("name", _ID),
+    Column("tenant", _TENANT),
+    _required("content", ExactText()),
+    Column("expires_at", Instant),
+)
+
 # A view: the responses that count, each with the score that it counts for.
 answers = table(
     "learntrace_view_answers",

@@ -80,16 +80,13 @@ def assess(
     known: Sequence[SkillState], probability: list[float], rule: MasteryRule, now: float | None
 ) -> Assessed:
     """With no `now`, each skill is as its last answer left it."""
-    rows = evidence.rows_of(known)
-    belief = at_last = rows[:, :BINS]
-    if now is not None:
-        belief = evidence.faded(rows, np.array([gap_between(k.time, now) for k in known], "f4"))
+    rows, belief = beliefs(known, now)
     mastered, (low, high) = rule.holds(belief, rows), _interval(belief)
     start = min(_UNTRIED_LOW, rule.threshold / 2)
     progress = np.minimum(
         (low - start) / (rule.threshold - start), rows[:, EVIDENCE] / rule.min_evidence
     )
-    lapse_s = DAY * rule.holds(at_last, rows) * _days_to_lapse(rows, rule.threshold)
+    lapse_s = DAY * rule.holds(rows[:, :BINS], rows) * _days_to_lapse(rows, rule.threshold)
     return Assessed(
         probability,
         [one.attempts for one in known],
@@ -106,6 +103,14 @@ def assess(
             for one, after in zip(known, lapse_s.tolist(), strict=True)
         ],
     )
+
+
+def beliefs(known: Sequence[SkillState], now: float | None) -> tuple[Floats, Floats]:
+    """Each skill's stored evidence, and its belief after any fading."""
+    rows = evidence.rows_of(known)
+    if now is None:
+        return rows, rows[:, :BINS]
+    return rows, evidence.faded(rows, np.array([gap_between(k.time, now) for k in known], "f4"))
 
 
 def chance_above(belief: Floats, level: float) -> Floats:

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+import uvicorn
 from django.core.management import BaseCommand, call_command
 
 
@@ -12,4 +13,4 @@ class Command(BaseCommand):
 
     def handle(self, *_: Any, **options: Any) -> None:
         call_command("prepare")
-        call_command("runserver", f"127.0.0.1:{options['port']}", use_reloader=False)
+        uvicorn.run("lms.asgi:application", port=options["port"], access_log=False)

@@ -1,0 +1,1 @@
+"""The dashboard as an LTI 1.3 tool."""

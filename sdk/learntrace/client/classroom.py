@@ -1,0 +1,54 @@
+"""The reads that the teacher's pages need beyond the public ones."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+
+from learntrace.client.base import ClientBase
+from learntrace.engine.snapshot import Snapshot
+from learntrace.engine.steps import Step
+from learntrace.store import courses, merges, students
+
+type Grid = dict[str, dict[str, tuple[int, float]]]
+
+
+class Classroom(ClientBase):
+    def __init__(self, client: ClientBase) -> None:
+        super().__init__(client._stores, client.tenant, client.mastery_rule)
+        self.tracer = self._stores.tracer
+
+    def levels(self, student_ids: Sequence[str], at: datetime | None = None) -> Grid:
+        return self._read(student_ids, lambda now: now.levels(self.mastery_rule), at)
+
+    def answers(self, student_id: str) -> list[Step]:
+        return self._read([student_id], lambda now: now.steps([student_id])[0])
+
+    def courses(self) -> dict[str, int]:
+        """With the number of students who have answered in each."""
+        return self._query(courses.sizes)
+
+    def students(self, after: str, most: int) -> list[str]:
+        return self._query(partial(students.next_page, after=after, most=most))
+
+    def students_of(self, course: str) -> list[str]:
+        return self._query(partial(courses.students, course=course))
+
+    def present(self, student_ids: Sequence[str]) -> list[str]:
+        """The ids that their answers are under, which differ after a merge."""
+        found = self._query(partial(merges.of, students=student_ids))
+        into = {one.student_id: one.merged_into for one in found}
+        return list(dict.fromkeys(into.get(id_, id_) for id_ in student_ids))
+
+    def courses_of(self, student_ids: Sequence[str]) -> set[str]:
+        return self._query(partial(courses.of_students, student_ids=self.present(student_ids)))
+
+    def questions_of(self, course: str, student_ids: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """What these students answered in the course, or in none, with the skills."""
+
+        def read(now: Snapshot) -> dict[str, tuple[str, ...]]:
+            ids = courses.questions(now.scope.transaction, self.tenant, course, present)
+            now.scope.look_up(ids)
+            return {now.scope.entries[id_].same_as or id_: now.question(id_).skills for id_ in ids}
+
+        present = self.present(student_ids)
+        return self._read([], read)
