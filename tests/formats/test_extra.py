@@ -7,7 +7,7 @@ SCRIPT = """
 import sys
 
 sys.modules[{package!r}] = None  # as if it were not installed
-import learntrace.xapi.batch, learntrace.xapi.ledger
+import learntrace.xapi.batch, learntrace.xapi.caliper
 from learntrace.formats import ReadOptions
 
 ReadOptions(timezone="Europe/Berlin")

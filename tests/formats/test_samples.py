@@ -27,7 +27,6 @@ OPEN_EDX = {
 # Every other JSON sample holds no graded answer of a known student.
 SCORES = {
     "h5p/trax-0-answered": 0,
-    "moodle-xapi/mod_quiz.attempt_submitted.match_null_response": 0,
     **{f"moodle-xapi/mod_quiz.attempt_submitted.{kind}": 1 for kind in MOODLE_RIGHT.split()},
     "openedx-tracking/problem_check.server.list_answers": 0.5,
     **{
@@ -155,3 +154,15 @@ def test_question_files(shared):
     assert eedi.height == 1869
     assert eedi["answer"][1] == "Does not simplify"
     assert eedi["misconception"][1].count("; ") == 1
+
+
+def test_of_calipers_own_examples_only_an_items_grade_is_an_answer(shared):
+    if not (paths := sorted(shared.glob("caliper/*.json"))):
+        pytest.skip("Caliper's examples are not in ../shared")
+    scores = {}
+    for path in paths:
+        report = report_of(path)
+        assert report.count("refused") == 0, path.name
+        if report.taken:
+            [scores[path.stem]] = read_history(path)["score"]
+    assert scores == {f"{version}.caliperEventGradeGradedItem": 1 for version in ("v1p1", "v1p2")}

@@ -46,7 +46,6 @@ def test_spellings_of_one_time(timed):
         "2024年3月20日 15:04",
         "1710947040",
         "1710947040.0",
-        "1710947040000",
     ]
     found = dict(zip(spellings, times_in(timed(*spellings)), strict=True))
     assert found == dict.fromkeys(spellings, utc(2024, 3, 20, 15, 4))
@@ -63,8 +62,8 @@ def test_two_digit_years_turn_at_69(timed):
 
 
 def test_fractions_of_a_second_are_kept(timed):
-    path = timed("20.03.2024 15:04:05,25", "1710947045250", "1710947045.25")
-    assert times_in(path) == [utc(2024, 3, 20, 15, 4, 5, 250_000)] * 3
+    for time in ("20.03.2024 15:04:05,25", "1710947045250", "1710947045.25"):
+        assert times_in(timed(time)) == [utc(2024, 3, 20, 15, 4, 5, 250_000)]
 
 
 def test_unix_time_that_a_spreadsheet_rounded_is_stopped(timed):

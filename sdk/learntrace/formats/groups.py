@@ -32,4 +32,9 @@ def read_groups(path: Path, options: ReadOptions) -> pl.DataFrame:
         cells.require_decoded(rows, *columns)
         if len(ragged := rows.filter("ragged")):
             raise InvalidInputError(f"line {ragged['line'][0]} does not fit the header")
-        return rows.select(pl.col("student").alias("student_id"), "group").drop_nulls().unique()
+        rows = cells.plain_ids(rows, ["student"], options.ids)
+        name = pl.col("group").str.normalize().str.replace_all(r"\s+", " ")
+        rows = rows.select(student_id="student", group=name)
+        if (groups := rows.drop_nulls().unique()).is_empty():
+            raise InvalidInputError("it puts no student in a group")
+        return groups

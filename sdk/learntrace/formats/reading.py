@@ -1,9 +1,11 @@
 """The one reader behind `import`, `train` and `evaluate`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -11,6 +13,7 @@ from learntrace.formats.identity import identified, merged
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers.files import File
 from learntrace.formats.readers.opening import is_binary, open_table
+from learntrace.formats.readers.table import listed
 from learntrace.formats.report import FileReport, Report
 from learntrace.formats.rows import checked
 from learntrace.formats.sources import assistments, datashop, moodle, tables
@@ -36,6 +39,12 @@ def errors_naming(path: str | PathLike[str]) -> Iterator[None]:
         raise InvalidInputError(f"{path}: {error}") from error
 
 
+def _spelt_alike(names: set[str]) -> str:
+    keys = {name: normalize("NFKC", name).casefold().rstrip(".") for name in sorted(names)}
+    counts = Counter(keys.values())
+    return listed(sorted((name for name in keys if counts[keys[name]] > 1), key=keys.__getitem__))
+
+
 class Reading:
     """Reads files to their end before it gives any answer, so an unclear file stores nothing."""
 
@@ -48,6 +57,7 @@ class Reading:
         self._staging = Staging()
 
     def read(self, paths: Paths, progress: Callable[[int], None] = lambda rows: None) -> None:
+        skills: set[str] = set()
         for path in [paths] if isinstance(paths, str | PathLike) else paths:
             report = FileReport(self.report, str(path))
             with errors_naming(path):
@@ -57,8 +67,13 @@ class Reading:
                     )
                     self._staging.add(rows)
                     self.rows_read += rows.height
+                    skills.update(rows["skills"].explode().drop_nulls().unique())
                     progress(rows.height)
             self.files.append(report)
+        if alike := _spelt_alike(skills):
+            self.report.note(
+                f"these differ only in spelling, but count as separate skills: {alike}"
+            )
 
     def answers(self) -> Iterator[pl.DataFrame]:
         """Frames that each hold all the answers of their students, in the order of folding."""

@@ -135,7 +135,8 @@ def skills_of(rows: pl.DataFrame, column: str, separator: str | None) -> pl.Seri
     alone = set() if separator else set(rows[column].drop_nulls().unique())
 
     def skills(text: str) -> list[str]:
-        names = listed(text)
+        text = unicodedata.normalize("NFC", text)  # macOS may store accents apart
+        names = listed(text, bare=not separator)
         if names is None:
             names = [] if text.lower() in _MISSING else text.split(separator or "|")
             if not separator and (other := _other_separator(text, alone)):
@@ -149,13 +150,16 @@ def skills_of(rows: pl.DataFrame, column: str, separator: str | None) -> pl.Seri
     return read_column(rows, column, skills, pl.List(pl.String))
 
 
-def listed(text: str) -> list[str] | None:
-    """A list as JSON, Python, NumPy, PostgreSQL or a person writes it."""
-    if text[0] + text[-1] not in ("[]", "{}") or re.search(r"\].*\[", re.sub(_QUOTED, "", text)):
+def listed(text: str, *, bare: bool = True) -> list[str] | None:
+    """A list as JSON, Python, NumPy or PostgreSQL writes it; or, if `bare`, without quotes."""
+    if text[0] + text[-1] not in ("[]", "{}"):
         return None
     with suppress(msgspec.DecodeError, RecursionError):
         return [str(name) for name in msgspec.json.decode(text, type=list[str | int])]
     inside = text[1:-1]
+    # One name may stand in brackets, as Cognitive Tutor's "[SkillRule: Add; {a, b}]" does.
+    if re.search(r"[][{};|]" if bare else r"[^,\s]", re.sub(_QUOTED, "", inside)):
+        return None
     items = re.findall(
         r"[0-9.]+" if _NUMBERS.fullmatch(inside.strip()) else rf"{_QUOTED}|[^,\s][^,]*", inside
     )

@@ -154,7 +154,8 @@ def _json(file: File, report: FileReport) -> Table:
             raise InvalidInputError(
                 f"its objects have over {MAX_JSON_KEYS} keys, so it is no table"
             )
-    header = list(keys)
+    if not (header := list(keys)):
+        raise InvalidInputError("it holds no JSON object that can be read")
 
     def chunks(columns: Columns) -> Iterator[pl.DataFrame]:
         records = (pair for pair in file.records() if isinstance(pair[1], dict))

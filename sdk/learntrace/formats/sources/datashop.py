@@ -6,6 +6,7 @@ A step is a question. Its first attempt is the answer, and asking for a hint cou
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from unicodedata import normalize
 
 import polars as pl
 
@@ -91,7 +92,10 @@ def _joined(parts: list[pl.Expr], separator: str) -> pl.Expr:
 
 def _labelled(header: Sequence[str], kind: str) -> dict[int, str]:
     """The label of each column that is called `kind (label)`, by its place."""
-    found = (re.fullmatch(rf"{kind} ?\((.+)\)", name, re.IGNORECASE) for name in header)
+    found = (
+        re.fullmatch(rf"{kind} ?\((.+)\)", normalize("NFKC", name), re.IGNORECASE)
+        for name in header
+    )
     return {place: match[1] for place, match in enumerate(found) if match}
 
 

@@ -15,15 +15,17 @@ _BLANK = skip("left blank", pl.col("answer").is_null() & (pl.col("score").fill_n
 
 
 def _marked_by(pattern: str) -> Callable[[Sequence[str]], list[Slot]]:
-    """Forms put a question's mark after its answer, under a header that holds its title."""
+    """Forms head a question's answers with its title, and its marks with a pattern around that."""
 
     def slots(header: Sequence[str]) -> list[Slot]:
         found: list[Slot] = []
-        for place, name in enumerate(header[1:], 1):
+        for place, name in enumerate(header):
             if title := re.fullmatch(pattern, name, re.IGNORECASE | re.DOTALL):
                 namesakes = sum(slot.text == title[1] for slot in found)
                 question = f"{title[1]} ({namesakes + 1})" if namesakes else title[1]
-                found.append(Slot({"score": place, "answer": place - 1}, question, title[1]))
+                answers = [at for at, other in enumerate(header) if other == title[1]]
+                answer = min(answers, key=lambda at: abs(place - 1 - at), default=place)
+                found.append(Slot({"score": place, "answer": answer}, question, title[1]))
         return found
 
     return slots
@@ -67,6 +69,13 @@ def _blackboard_cells() -> dict[str, pl.Expr]:
         "answer": pl.col("answer").replace("<Unanswered>", None),
         "order": pl.lit("0"),  # so that a mark given later is a regrade
     }
+
+
+def _anki_cells() -> dict[str, pl.Expr]:
+    # 0 is a card that was moved by hand, 1 is Again, and the rest are kinds of success.
+    rating = pl.col("rating").str.normalize("NFKC").cast(pl.Float64, strict=False)
+    mark = rating.replace_strict([0.0, 1.0, 2.0, 3.0, 4.0], list("-0111"), default="?")
+    return {"correct": pl.when(~missing("rating")).then(mark)}
 
 
 EXPORTS = (
@@ -128,10 +137,7 @@ EXPORTS = (
             }
         ),
         ("question", "time", "rating"),
-        # 0 is a card that was moved by hand, 1 is Again, and the rest are kinds of success.
-        cells=lambda: {
-            "correct": pl.col("rating").str.strip_suffix(".0").replace(list("01234"), list("-0111"))
-        },
+        cells=_anki_cells,
     ),
     Source(
         "ASSISTments' 2017 export",
@@ -155,5 +161,8 @@ PYBKT = Source(
         {"student": "user_id", "skills": "skill_name", "correct": "correct", "order": "order_id"}
     ),
     ("student", "skills", "correct"),
-    cells=lambda: {"question": pl.col("skills"), "correct": pl.col("correct").replace("-1", None)},
+    cells=lambda: {
+        "question": pl.col("skills").str.normalize(),
+        "correct": pl.col("correct").replace("-1", None),
+    },
 )

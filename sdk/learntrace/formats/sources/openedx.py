@@ -6,6 +6,7 @@ import msgspec
 from pydantic import TypeAdapter
 
 from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
 from learntrace.types.ids import digest, shortened
 from learntrace.types.records import (
     UNGRADED,
@@ -64,6 +65,8 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
     if not isinstance(kind, str) or kind not in _POINTS:
         return Skip("not a graded problem_check")
     if kind == _CHECK and source != "server":
+        if source not in ("browser", "mobile", None):
+            raise InvalidInputError("event_source should be server, browser or mobile")
         return Skip("the browser's copy of a problem_check")
     line = checked_as(_Line, record)
     event = line.event or line.data or {}

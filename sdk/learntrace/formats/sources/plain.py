@@ -1,12 +1,14 @@
 """A table with one answer in each row, and a mark book with one student in each."""
 
 import re
+from unicodedata import normalize
 
 import polars as pl
 
 from learntrace.formats.options import ReadOptions
 from learntrace.formats.readers import cells
 from learntrace.formats.readers.table import Table, Vocabulary, simplified
+from learntrace.formats.rows import refuse, skip
 from learntrace.formats.sources.source import Slot, Source
 from learntrace.types.errors import InvalidInputError
 
@@ -48,6 +50,9 @@ _NO_QUESTION = re.compile(
     "(first|last|full|given|family|sur|student|user)?(name|id)|email(address)?|sex|gender|age|year|"
     "class|group|section|.*(total|average|percent|percentage)|total.*|sum|mean|rank|grade|score|"
 )
+_IS_SUMMARY = pl.col("student").str.contains(
+    r"(?i)^((class |grand )?(totals?|average|mean)|sum):?$"
+)
 _OUT_OF = re.compile(
     r"(.*?\S)\s*(?:/|\((?:/|max\.?|out of)?)\s*"
     r"([0-9]+(?:[.,][0-9]+)?)\s*(?:pts?|points?|marks?)?\)?",
@@ -74,7 +79,7 @@ def mark_book(table: Table, options: ReadOptions) -> Source | None:
         texts = sample.filter(~cells.missing(column))[column]
         marks = cells.read_column(texts.to_frame(), column, cells.score, pl.Float64())
         if marks.count() >= 0.5 * len(texts):
-            given = _OUT_OF.fullmatch(name := table.header[place])
+            given = _OUT_OF.fullmatch(normalize("NFKC", name := table.header[place]))
             slots.append(
                 Slot(
                     {"score": place}, given[1] if given else name, None, given[2] if given else None
@@ -87,4 +92,12 @@ def mark_book(table: Table, options: ReadOptions) -> Source | None:
     rest = Vocabulary(
         {field: FIELDS.names[field] for field in ("student", "time", "date", "course")}
     )
-    return Source("a mark book", rest, ("student",), slots=lambda _: slots, in_quiz=True)
+    return Source(
+        "a mark book",
+        rest,
+        ("student",),
+        lambda _: slots,
+        lambda: {"score": pl.when(~_IS_SUMMARY).then("score")},  # or a sum looks like points
+        (skip("a row of totals", _IS_SUMMARY), refuse("no student", pl.col("student").is_null())),
+        in_quiz=True,
+    )

@@ -79,7 +79,7 @@ def _best_marks(chunks: Iterator[pl.DataFrame], report: FileReport) -> dict[str,
     )
     marks = (
         rows.select("question", mark=read_column(rows, "score", cells.decimal, pl.Float64()))
-        for rows in chunks
+        for rows in (rows.drop_nulls("student") for rows in chunks)  # not a row of totals
     )
     empty = pl.DataFrame(schema={"question": pl.String, "mark": pl.Float64})
     best = pl.concat([empty, *marks]).filter(pl.col("mark") > 0).group_by("question").max()

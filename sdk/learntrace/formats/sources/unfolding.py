@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from unicodedata import normalize
 
 import polars as pl
 
@@ -42,7 +43,7 @@ def as_plain(
 
 
 def _question_id(prefix: str, name: str) -> str:
-    return shortened(prefix + " ".join(name.split()), MAX_QUESTION_ID_LENGTH)
+    return shortened(prefix + " ".join(normalize("NFC", name).split()), MAX_QUESTION_ID_LENGTH)
 
 
 def _unfolded(rows: pl.DataFrame, slots: list[Slot], shared: list[str]) -> pl.DataFrame:
