@@ -2,7 +2,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks.speed import calls, drain, growth, interfaces, latency, model_only
+from benchmarks.speed import calls, drain, growth, interfaces, latency, model_only, wide
 from benchmarks.speed.bench import CACHE, Bench
 from scripts.servers import Kafka, Postgres
 
@@ -16,6 +16,7 @@ PARTS = {
     "many-students": growth.many_students,
     "tenants": drain.many_tenants,
     "bulk": drain.bulk,
+    "wide-file": wide.run,
     "model": model_only.run,
     "interfaces": interfaces.run,
 }
