@@ -195,4 +195,5 @@ def _merge_statement(dialect: str, shape: Shape[Any], merge: Merge) -> Executabl
     # INSERT IGNORE would hide other errors too.
     return statement.on_duplicate_key_update(
         merged(table.c if merge is Merge.KEEP else statement.inserted)
+        or {key.name: key for key in table.primary_key}  # a table may have no other columns
     )
