@@ -62,7 +62,7 @@ def test_open_edxs_client_moves_mastery_and_voids(server):
         questions = [{"question_id": f"{SITE}/q{n}", "skills": ["sums"]} for n in range(4)]
         http.post("/v1/questions", json=questions)
         before = mastery()
-        assert lrs.about().content.version == ["1.0.3", "2.0.0"]
+        assert lrs.about().content.version == ["1.0.3"]
         assert lrs.save_statement(answer(0)).response.status == 204
         saved = lrs.save_statements([answer(number) for number in range(4)])
         assert [one.id for one in saved.content] == [answer(number).id for number in range(4)]

@@ -18,7 +18,8 @@ def test_replies_say_their_version_and_how_far_they_are_consistent(http, prefix)
     reply = http.post(f"{prefix}/statements", json=statement(), headers={VERSION: "2.0.0"})
     assert (reply.status_code, reply.headers[VERSION]) == (200, "2.0.0")
     assert datetime.fromisoformat(reply.headers["X-Experience-API-Consistent-Through"]) >= before
-    assert http.get(f"{prefix}/about").json() == {"version": ["1.0.3", "2.0.0"]}
+    about = http.get(f"{prefix}/about", headers={VERSION: "2.0.0"})
+    assert about.json() == {"version": ["1.0.3", "2.0.0"]}
 
 
 def test_only_a_forwarding_store_may_leave_the_version_out(http):

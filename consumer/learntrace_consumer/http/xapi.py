@@ -56,8 +56,10 @@ caliper = APIRouter(tags=["Caliper"], route_class=GuardedRoute)
 
 
 @public.get("/about")
-async def about() -> dict[str, list[str]]:
-    return {"version": [VERSION, NEXT_VERSION]}
+async def about(request: Request) -> dict[str, list[str]]:
+    # tincan, the client of Open edX, raises at a version that it does not know.
+    is_old = request.headers.get(VERSION_HEADER, "").startswith("1.")
+    return {"version": [VERSION] if is_old else [VERSION, NEXT_VERSION]}
 
 
 @router.post("/statements", openapi_extra=_documented_body(_STATEMENTS))
