@@ -5,6 +5,7 @@ import pytest
 import learntrace
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.verify import verify as check
+from learntrace.engine.verify import verify_sums
 from tests.faults import tools
 from tests.faults.workload import other_bundle
 from tests.support import differences, sql
@@ -48,6 +49,7 @@ def test_each_kind_of_damage_is_found_and_repaired(database_url):
         sql(database_url, statement)
         with Tracer.open(database_url) as tracer:
             checked = list(check(tracer, "default", repair=True))
+            verify_sums(tracer, "default", repair=True)
         (found,) = [one for one in checked if one.difference]
         assert found.student_id == "ada"
         assert found.difference.startswith(expected), statement
@@ -70,7 +72,13 @@ def test_stale_states_are_counted_until_they_are_refolded(sqlite_url):
         tracer.models.activate("default", other_bundle(0))
     assert verify(sqlite_url)["stale"] == 2
     assert "Refolded 2" in tools.command("refold", "--database", sqlite_url)
-    assert verify(sqlite_url) == {"students": 2, "stale": 0, "differences": [], "repaired": False}
+    assert verify(sqlite_url) == {
+        "students": 2,
+        "stale": 0,
+        "differences": [],
+        "wrong_sums": 0,
+        "repaired": False,
+    }
 
 
 @pytest.mark.parametrize(("share", "expected"), [(1, [600]), (0.5, range(200, 400))])

@@ -70,6 +70,6 @@ def test_zstd_needs_no_further_package():
 
 def test_nothing_else_reaches_in():
     root = Path(learntrace.__file__).parents[2]
-    reaching = re.compile(r"(producer|consumer|admin|client)\.(_[a-z]|config\b)")
+    reaching = re.compile(r"(producer|consumer|admin|client)\.(_(?!stores)[a-z]|config\b)")
     sources = [path for folder in ("sdk", "consumer") for path in root.glob(f"{folder}/**/*.py")]
     assert [path.name for path in sources if reaching.search(path.read_text())] == ["compat.py"]

@@ -131,16 +131,16 @@ def ralph(server, tmp_path):
             process.terminate()
 
 
-def test_ralph_forwards_posts_puts_and_voidings(server, ralph):
-    def arrived(*students):
-        return eventually(lambda: server.answers("ralph", "student_id") == [*zip(students)], 30)
+def test_ralph_forwards_posts_puts_and_voidings(server, ralph, tmp_path):
+    def send(method, body, expected, **parameters):
+        reply = ralph.request(method, "/xAPI/statements", params=parameters, json=body)
+        assert reply.is_success, reply.text
+        eventually(lambda: server.answers("ralph", "student_id") == [*zip(expected)], 30)
+        (tmp_path / "fs_lrs.jsonl").unlink()  # its file backend cannot add to a file
 
-    ralph.post("/xAPI/statements", json=[statement("ada", id=uuid(1)), statement("bob")])
-    assert arrived("ada", "bob")
-    ralph.put("/xAPI/statements", params={"statementId": uuid(3)}, json=statement("cy"))
-    assert arrived("ada", "bob", "cy")
-    ralph.post("/xAPI/statements", json=voiding(uuid(3)))
-    assert arrived("ada", "bob")
+    send("POST", [statement("ada", id=uuid(1)), statement("bob")], ["ada", "bob"])
+    send("PUT", statement("cy"), ["ada", "bob", "cy"], statementId=uuid(3))
+    send("POST", voiding(uuid(3)), ["ada", "bob"])
 
 
 def test_the_npm_client(server):
