@@ -34,7 +34,7 @@ def enrol(sdk: Client) -> dict[str, str]:
         questions.append(Question(id_, skills, text=text, options=4, choices=choices))
     sdk.register_questions(questions)
 
-    pupils = replace(TYPICAL, first_try=0.9, share_with_two_skills=0, days_between_sessions=2)
+    pupils = replace(TYPICAL, first_try=1.5, share_with_two_skills=0, days_between_sessions=2)
     answers = list(
         simulate(STUDENTS, ANSWERS, questions=QUESTIONS, skills=len(names), population=pupils)
     )

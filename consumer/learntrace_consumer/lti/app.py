@@ -108,13 +108,13 @@ def launch(request: Request, form: AnyForm) -> Response:
         raise HTTPException(403, f"This launch is too old, or did not start here. {AGAIN}")
     try:
         claims = Launch(platform, form.get("id_token", ""), state.nonce).claims()
-        ticket = ticket_for(platform, claims, browser)
     except LtiKeyException as error:
         raise HTTPException(403, "The LMS's key for this launch could not be found.") from error
     except LtiException as error:
         raise HTTPException(403, f"The launch was refused. {error}") from error
-    except (AttributeError, LookupError, TypeError) as error:
-        raise HTTPException(403, "The launch was refused. It is not valid LTI 1.3.") from error
+    except Exception as error:  # the library raises the bare kind too
+        raise HTTPException(403, "The launch is not LTI 1.3 from this LMS.") from error
+    ticket = ticket_for(platform, claims, browser)
     if not registry.use_up(state.nonce):
         raise HTTPException(403, f"This launch has been used. {AGAIN}")
     return RedirectResponse(f"./open/{registry.seal(ticket)}/", 303, PRIVATE)

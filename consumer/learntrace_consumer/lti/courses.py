@@ -106,7 +106,7 @@ class Services:
             )
             with calling(self._platform.issuer):
                 column = service.find_or_create_lineitem(wanted)
-        for student, row in classroom.levels(list(users)).items():
+        for student, row in classroom.levels(list(users))[0].items():
             levels = [row[skill][0] for skill in skills & row.keys()]
             if not levels:
                 continue

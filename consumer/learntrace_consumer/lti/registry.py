@@ -54,12 +54,11 @@ class Registry:
         return self._tracer.write(partial(lti.add, record=record))
 
     def seal(self, value: object) -> str:
-        return self._cipher(type(value)).encrypt(msgspec.msgpack.encode(value)).decode().rstrip("=")
+        return self._cipher(type(value)).encrypt(msgspec.msgpack.encode(value)).decode()
 
     def unseal[T](self, sealed: str, shape: type[T], lasting: timedelta) -> T | None:
         try:
-            padded = f"{sealed}==".encode()
-            content = self._cipher(shape).decrypt(padded, int(lasting.total_seconds()))
+            content = self._cipher(shape).decrypt(sealed.encode(), int(lasting.total_seconds()))
         except InvalidToken:
             return None
         return msgspec.msgpack.decode(content, type=shape)

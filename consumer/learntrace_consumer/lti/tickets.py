@@ -34,8 +34,8 @@ def browser_of(request: Request) -> str | None:
 
 
 def ticket_for(platform: Platform, claims: Mapping[str, Any], browser: str | None) -> Ticket:
-    context = claims.get(f"{CLAIM}context") or {}
-    if not context.get("id") or not claims.get("sub"):
+    context = claims.get(f"{CLAIM}context")
+    if not isinstance(context, dict) or not context.get("id") or not claims.get("sub"):
         raise HTTPException(403, "Sign in to the LMS, and open this from inside a course.")
     course_id = platform.course_of(context["id"])
     if has_role(claims.get(f"{CLAIM}roles"), "Instructor", "Administrator"):
@@ -46,7 +46,7 @@ def ticket_for(platform: Platform, claims: Mapping[str, Any], browser: str | Non
     member = {
         "user_id": claims["sub"],
         "email": claims.get("email"),
-        "lis_person_sourcedid": claims.get(f"{CLAIM}lis", {}).get("person_sourcedid"),
+        "lis_person_sourcedid": (claims.get(f"{CLAIM}lis") or {}).get("person_sourcedid"),
     }
     if not (student := platform.student_of(member)):
         raise HTTPException(403, _withheld(platform, "you"))

@@ -108,7 +108,7 @@ def _editable(visit: Visit, id_: str) -> Question:
 
 def _reports(visit: Visit) -> list[tuple[Question, QuestionReport]]:
     _ = visit.teacher
-    reports = visit.sdk.question_report(visit.students)
+    reports = visit.sdk.question_report(list(visit.students))
     return [(visit.questions[id_], one) for id_, one in reports.items() if id_ in visit.questions]
 
 

@@ -40,7 +40,7 @@ class _Answer(NamedTuple):
 def student_page(visit: Visiting, id: str = "") -> Response:
     student = visit.student(id)
     levels, history = visit.grid([student])[student], defaultdict(list)
-    mastery = visit.sdk.mastery(student, levels, at=visit.at)
+    mastery = visit.sdk.mastery(student, list(levels), at=visit.at)
     for change in visit.sdk.history(student):
         history[change.skill].append(change)
     skills = [

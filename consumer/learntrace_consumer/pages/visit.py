@@ -17,7 +17,7 @@ from learntrace_consumer.pages import rendering, words
 from learntrace_consumer.pages.viewers import Learner, Teacher, Viewer
 
 MOST_STUDENTS = 500  # at once, of a whole tenant
-MOST_YEARS_AHEAD = 10
+MOST_YEARS_AHEAD, LONG_PAUSE_DAYS = 10, 30
 
 
 class Visit:
@@ -40,6 +40,7 @@ class Visit:
         if on and not -1 <= (on - self.today).days <= 366 * MOST_YEARS_AHEAD:
             raise HTTPException(400, f"Pick a day from today to {MOST_YEARS_AHEAD} years ahead.")
         self._after = after and checked_id(after, "after")
+        self.idle_since: datetime | None = None
         self._framed: bool = request.app.state.framed
         self.kept = {"on": self.on, "course": self.sees_all and course, "after": self._after}
 
@@ -94,7 +95,9 @@ class Visit:
         return {id_: one for id_, one in catalog.items() if id_ in self.course_questions}
 
     def grid(self, students: list[str]) -> Grid:
-        found = self.classroom.levels(students, self.at)
+        found, latest = self.classroom.levels(students, self.at)
+        if latest and (self.today - latest.date()).days > LONG_PAUSE_DAYS:
+            self.idle_since = latest
         if not self.other_courses:
             return found
         own = set().union(*self.course_questions.values())

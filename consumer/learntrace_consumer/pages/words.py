@@ -16,11 +16,11 @@ STATUSES: dict[int, Status] = {
     Level.STUCK: Status(
         "Stuck", "!", "s", "Six or more answers, and clearly more of them missed than known."
     ),
-    Level.WEAK: Status("Weak", "▼", "w", "The answers so far are clearly short of mastery."),
+    Level.WEAK: Status("Weak", "▼", "w", "A low chance, and enough answers to trust that."),
     Level.DUE: Status("Review due", "↻", "d", "Mastered once, but it has faded or slipped."),
-    Level.LEARNING: Status("Learning", "◐", "l", "Neither clearly weak nor mastered yet."),
+    Level.LEARNING: Status("Learning", "◐", "l", "A fair or good chance, but not mastered yet."),
     Level.UNCLEAR: Status(
-        "Too few answers", "?", "u", "Not enough evidence to call it weak or strong."
+        "Too little evidence", "?", "u", "Too few recent first tries to call it weak or strong."
     ),
     Level.MASTERED: Status("Mastered", "✓", "m", "Unaided first tries leave little doubt."),
 }

@@ -8,6 +8,7 @@ from learntrace.client.base import ClientBase
 from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.steps import Step
 from learntrace.store import courses, merges, students
+from learntrace.tutoring.verdict import as_datetime
 
 type Grid = dict[str, dict[str, tuple[int, float]]]
 
@@ -17,8 +18,16 @@ class Classroom(ClientBase):
         super().__init__(client._stores, client.tenant, client.mastery_rule)
         self.tracer = self._stores.tracer
 
-    def levels(self, student_ids: Sequence[str], at: datetime | None = None) -> Grid:
-        return self._read(student_ids, lambda now: now.levels(self.mastery_rule), at)
+    def levels(
+        self, student_ids: Sequence[str], at: datetime | None = None
+    ) -> tuple[Grid, datetime | None]:
+        """With the time of these students' latest answer."""
+
+        def read(now: Snapshot) -> tuple[Grid, datetime | None]:
+            latest = max(filter(None, (state.time for state in now.states.values())), default=None)
+            return now.levels(self.mastery_rule), as_datetime(latest)
+
+        return self._read(student_ids, read, at)
 
     def answers(self, student_id: str) -> list[Step]:
         return self._read([student_id], lambda now: now.steps([student_id])[0])
