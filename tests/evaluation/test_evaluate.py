@@ -76,12 +76,12 @@ def test_no_answer_reaches_its_own_or_an_earlier_prediction():
     assert not np.allclose(before[41:], after[41:])
 
 
-def test_a_question_has_the_skills_of_its_first_tagged_row():
+def test_a_question_has_the_skills_of_all_its_rows():
     def with_tags(*tags):
         return predicted([["a", "p", 1, "x"], *(["a", "q", 1, tag] for tag in tags)])[1]
 
-    assert np.array_equal(with_tags("", "x", "y"), with_tags("x", "x", "x"))
-    assert not np.allclose(with_tags("x", "x", "x"), with_tags("y", "y", "y"))
+    assert np.array_equal(with_tags("", "y", "x|y"), with_tags("x|y", "x|y", "x|y"))
+    assert not np.allclose(with_tags("", "y", "x|y"), with_tags("y", "y", "y"))
 
 
 def test_ids_do_not_open_as_formulas():

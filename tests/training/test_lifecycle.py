@@ -184,7 +184,7 @@ def test_train_reads_a_file_and_takes_settings(url, tmp_path):
     options = "--model", "dynemb", "--cell", "gru", "--epochs", 1, "--set", "width=8"
     run("train", "answers.csv", *options, "--protocol", "most-recent")
     training = Bundle.from_bytes((tmp_path / "model.bundle").read_bytes()).manifest.training
-    assert training["responses"] == 480
+    assert training["responses"] == 560  # all but the latest fifth
     assert training["settings"].items() >= {"cell": "gru", "epochs": 1, "width": 8}.items()
 
 
