@@ -32,7 +32,7 @@ def test_a_clean_database_passes(sqlite_url):
     [
         (Call("record", "north", [FIRST._replace(event_id="c")]), {"lost", "differing"}),
         (Call("regrade", "north", [FIRST._replace(score=0.25)]), {"lost", "differing"}),
-        (Call("erase", "north", [FIRST]), {"unerased"}),
+        (Call("erase", "north", [FIRST]), {"unerased", "differing"}),  # in the sums
     ],
 )
 def test_an_acknowledged_call_that_never_arrived_is_found(sqlite_url, missing, kinds):
