@@ -77,6 +77,7 @@ def tag(
     visit.sdk.register_questions(
         Question(one.question_id, {*(one.skills or ()), *added}) for one in questions
     )
+    visit.classroom.refold(list(visit.students))
     return visit.go_to("questions", find=find, untagged=untagged, page=page)
 
 
@@ -90,6 +91,7 @@ def change_question(visit: Visiting, form: OwnForm, id: str) -> Response:
     else:
         skills = {*form.getlist("skill"), *_named(visit, form.get("new", ""))}
         visit.sdk.register_questions([Question(id, skills)])
+        visit.classroom.refold(list(visit.students))
     return visit.go_to("question", id=id, saved=True)
 
 

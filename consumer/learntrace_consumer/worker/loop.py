@@ -14,7 +14,7 @@ from learntrace.types.settings import Settings
 from learntrace_consumer.ops import metrics
 from learntrace_consumer.worker.batch import RewoundError
 from learntrace_consumer.worker.member import Member
-from learntrace_consumer.worker.refolder import Refolder
+from learntrace_consumer.worker.refolder import Refolder, Share
 from learntrace_consumer.worker.relay import Relay
 from learntrace_consumer.worker.writers import Writers
 
@@ -35,11 +35,12 @@ class Worker:
         self._stop = threading.Event()
         self._looped_at = time.monotonic()
         self._failing_since: float | None = None
-        self._started = self._drained = self._leads = self._idle = False
+        self._started = self._drained = self._leads = False
+        self._share: Share | None = None
 
     def run(self, *, until_idle: bool = False) -> None:
         """Consumes until `stop`, or with `until_idle` until the group has drained the topic."""
-        refolder = Refolder(self._tracer, lambda: self._idle, self._stop)
+        refolder = Refolder(self._tracer, lambda: self._share, self._stop)
         relay = Relay(self._tracer, self._settings, lambda: self._leads)
         try:
             with closing(Writers(self._tracer, self._settings.batch_size, refolder)) as writers:
@@ -113,13 +114,13 @@ class Worker:
             member.seek()
             logger.info("Reading partitions %s.", member.partitions)
         busy = writers.are_filling or polled > self._settings.batch_size / 10
-        # One worker of the group refolds and publishes changes, so that they do not all race.
+        # One worker of the group publishes changes, so that they do not all race.
         self._leads = 0 in member.partitions
-        self._idle = self._leads and not busy
+        self._share = None if busy else member.share()
         return polled
 
     def _abandon(self, member: Member, writers: Writers) -> None:
-        self._leads = self._idle = False
+        self._leads, self._share = False, None
         member.pause()
         writers.abandon()
 

@@ -13,11 +13,12 @@ from kafka.errors import (
 )
 
 from learntrace.engine.tracer import Tracer
-from learntrace.kafka.compat import finish_joining, topic_id
+from learntrace.kafka.compat import finish_joining, partition_count, topic_id
 from learntrace.kafka.options import open_consumer
 from learntrace.types.settings import Settings
 from learntrace_consumer.ops import losses, metrics, topic
 from learntrace_consumer.worker.batch import Batch, RewoundError, Span
+from learntrace_consumer.worker.refolder import Share
 from learntrace_consumer.worker.writers import Writers
 
 POLL_MS = 200
@@ -71,6 +72,10 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     @property
     def partitions(self) -> list[int]:
         return sorted(self._next)
+
+    def share(self) -> Share | None:
+        known = partition_count(self._consumer, self._topic)
+        return Share(tuple(self.partitions), known) if self._next and known else None
 
     def topic_was_replaced(self) -> bool:
         return topic_id(self._consumer, self._topic) != self._topic_id

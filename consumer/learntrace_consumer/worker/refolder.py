@@ -5,7 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from queue import Queue, ShutDown
+from typing import NamedTuple
+from zlib import crc32
 
 from learntrace.engine.refold import all_tenants, refold_stale
 from learntrace.engine.tracer import Tracer
@@ -21,11 +24,24 @@ LOOK_AGAIN_S = 600.0
 STUDENTS_AT_ONCE = 200
 
 
+class Share(NamedTuple):
+    """Of the students to refold. The group's workers have them all between them."""
+
+    partitions: tuple[int, ...]
+    of: int
+
+    def has(self, student: str) -> bool:
+        return crc32(student.encode()) % self.of in self.partitions
+
+
 class Refolder:
     """One thread takes the long logs that batches defer, and another looks for stale states."""
 
-    def __init__(self, tracer: Tracer, is_idle: Callable[[], bool], stop: threading.Event) -> None:
-        self._tracer, self._is_idle, self._stop = tracer, is_idle, stop
+    def __init__(
+        self, tracer: Tracer, share: Callable[[], Share | None], stop: threading.Event
+    ) -> None:
+        """`share` gives None while the worker is busy."""
+        self._tracer, self._share, self._stop = tracer, share, stop
         self._deferred: Queue[tuple[str, str]] = Queue()
         self._threads = [
             threading.Thread(target=work, name="learntrace-refold", daemon=True)
@@ -53,28 +69,31 @@ class Refolder:
     def _refold_stale(self) -> None:
         # A write that began before a change may commit after it. So a tenant is done only when a
         # later pass finds nothing, and comes up again when its model or tags change.
-        passed: set[Tenant] = set()
-        done: dict[Tenant, float] = {}  # and when
+        passed: set[tuple[Tenant, Share]] = set()
+        done: dict[tuple[Tenant, Share], float] = {}  # and when
         while not self._stop.wait(LOOK_EVERY_S):
-            if not self._is_idle():
+            if not (share := self._share()):
                 continue
             with _logged():
-                current = set(all_tenants(self._tracer))
-                recently = time.monotonic() - LOOK_AGAIN_S
-                done = {one: at for one, at in done.items() if one in current and at > recently}
-                for tenant in current - done.keys():
-                    if not self._pass_over(tenant.tenant) and tenant in passed:
-                        done[tenant] = time.monotonic()
+                rows = all_tenants(self._tracer)
+                current = {(row._replace(catalog_stamp=None), share) for row in rows}
+                done = {job: at for job, at in done.items() if job in current}
+                for job in current:
+                    if done.get(job, -inf) < time.monotonic() - LOOK_AGAIN_S:
+                        # Checking tags reads the log, so it is not repeated.
+                        found = self._pass_over(job[0].tenant, share, job not in done)
+                        if not found and job in passed:
+                            done[job] = time.monotonic()
                 passed = current
 
-    def _pass_over(self, tenant: str) -> int:
-        found = 0
+    def _pass_over(self, tenant: str, share: Share, check_tags: bool) -> int:
+        found, page = 0, STUDENTS_AT_ONCE * share.of // len(share.partitions)
         with suppress(BundleError):  # it has been logged, and there is nothing to refold to
-            pages = refold_stale(self._tracer, tenant, STUDENTS_AT_ONCE)
+            pages = refold_stale(self._tracer, tenant, page, share.has, check_tags=check_tags)
             while not self._stop.is_set() and (count := next(pages, None)) is not None:
                 found += count
                 metrics.REFOLDS.inc(count)
-                while not self._is_idle() and not self._stop.wait(0.1):
+                while not self._share() and not self._stop.wait(0.1):
                     pass
         return found
 

@@ -1,6 +1,5 @@
-"""The last part of schema 3: what LTI keeps."""
+"""A part of schema 3: what LTI keeps."""
 
-from alembic import op
 from sqlalchemy import Column
 
 from learntrace_migrations.column_types import ExactText, Instant
@@ -19,4 +18,3 @@ def upgrade() -> None:
         Column("content", ExactText(), nullable=False),
         Column("expires_at", Instant),
     )
-    op.execute("UPDATE learntrace_schema SET version = 3")

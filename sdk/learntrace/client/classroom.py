@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from itertools import batched
 
 from learntrace.client.base import ClientBase
+from learntrace.engine.fold import REFOLDS_AT_ONCE
 from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.steps import Step
 from learntrace.store import courses, merges, students
@@ -31,6 +33,11 @@ class Classroom(ClientBase):
 
     def answers(self, student_id: str) -> list[Step]:
         return self._read([student_id], lambda now: now.steps([student_id])[0])
+
+    def refold(self, student_ids: Sequence[str]) -> None:
+        """After a change of tags, which every read would otherwise work out again."""
+        for some in batched(self.present(student_ids), REFOLDS_AT_ONCE, strict=False):
+            self.tracer.refold(self.tenant, some)
 
     def courses(self) -> dict[str, int]:
         """With the number of students who have answered in each."""

@@ -19,6 +19,7 @@ from learntrace.types.fields import Count, IdLike, adapter, checked
 from learntrace.types.results import Mastery
 
 _COUNT: TypeAdapter[int] = adapter(Annotated[Count, Field(ge=1, le=MOST_RECOMMENDED)])
+_LAST: TypeAdapter[int] = adapter(Annotated[Count, Field(ge=1)])
 
 
 class Tutoring(ClientBase):
@@ -71,15 +72,28 @@ class Tutoring(ClientBase):
 
         return self._read([student], read, at)
 
-    def history(self, student_id: IdLike, skill: IdLike | None = None) -> list[MasteryChange]:
-        """What each answer did to mastery, oldest first, by the active model and today's tags."""
+    def history(
+        self, student_id: IdLike, skill: IdLike | None = None, *, last: int | None = None
+    ) -> list[MasteryChange]:
+        """What each answer did to mastery, oldest first, by the active model and today's tags.
+
+        With `last`, only so many of the latest answers.
+        """
         student = checked_id(student_id)
         named = None if skill is None else [checked_id(skill, "skill")]
-        model, answers, only = self._read(
-            [student], lambda now: (now.model, now.answers(student), _present(now, named))
+        count = None if last is None else checked(_LAST, last, "last")
+        model, (state, answers), only = self._read(
+            [student],
+            lambda now: (
+                now.model,
+                now.latest(student, None if named else count),
+                _present(now, named),
+            ),
         )
-        found = changes(model, answers, self.mastery_rule)
-        return [change for change in found if only is None or change.skill in only]
+        every = changes(model, state, answers, self.mastery_rule)
+        found = [change for change in every if only is None or change.skill in only]
+        wanted = set(list(dict.fromkeys(change.event_id for change in found))[-(count or 0) :])
+        return [change for change in found if change.event_id in wanted]
 
     def stuck(
         self,

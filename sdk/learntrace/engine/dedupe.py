@@ -58,6 +58,7 @@ class News:
     students: Collection[str] = ()  # whom the events name
     corrections: Corrections = field(default_factory=dict)  # all theirs in force, old and new
     cutoffs: dict[str, datetime] = field(default_factory=dict)  # as stored
+    logged: Mapping[Key, Logged] = field(default_factory=dict)  # under the events' ids
 
     def __contains__(self, student: str) -> bool:
         return student in self.responses or student in self.corrected or student in self.erasures
@@ -82,10 +83,10 @@ def dedupe(
         together(log.find, zip(tenants, named, strict=True)),
         strict=True,
     ):
-        news = News(scope, students=whom, corrections=corrections, cutoffs=cutoffs)
+        news = News(scope, students=whom, corrections=corrections, cutoffs=cutoffs, logged=logged)
         if cutoffs or len(kept) < len(own):
             kept = _spared(news, own, counts)
-        _take(news, kept, logged, counts)
+        _take(news, kept, counts)
         batch.append(news)
     return batch
 
@@ -152,10 +153,9 @@ def _spared(
 def _take(
     news: News,
     events: list[ResponseEvent | CorrectionEvent],
-    logged: Mapping[Key, Logged],
     counts: Applied,
 ) -> None:
-    taken: dict[Key, Logged | ResponseEvent] = dict(logged)
+    taken: dict[Key, Logged | ResponseEvent] = dict(news.logged)
     corrections = []
     for event in events:
         if not isinstance(event, ResponseEvent):

@@ -1,30 +1,35 @@
 """The second stage of `apply`: works out students' new states. It reads, and never writes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from itertools import batched
+from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
+from learntrace.engine import checkpoints
 from learntrace.engine.dedupe import News
-from learntrace.engine.run import Folded, Run, run
+from learntrace.engine.run import Folded, Run, joined, run
 from learntrace.engine.scope import Scope, look_up_together
 from learntrace.engine.steps import Step, steps_of, whole_steps
 from learntrace.model.runtime import Model
 from learntrace.model.state import State
-from learntrace.store import log
+from learntrace.store import catalog, log
 from learntrace.store.catalog import Entry
 from learntrace.store.log import Logged
 from learntrace.store.states import why_deferred
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import Sums
 from learntrace.types.changes import Cause
+from learntrace.types.events import Order
 
 # Whole logs are read for this many students at a time, which bounds a refold's memory.
 REFOLDS_AT_ONCE = 200
 # A refold of more answers than this would hold up the other students of its transaction.
 LONG_LOG = 1000
+
+_NOWHERE = inf, inf, ""  # the order of a response that has not come yet
 
 type Folds = dict[str, Folded]  # by student
 
@@ -60,21 +65,14 @@ def fold(
             student: steps_of(scope, responses, news.corrections.get(student))
             for student, responses in news.responses.items()
         }
-        from_start = {
-            *rebuild,
-            *stored.keys() - usable.keys(),
-            *_rewritten(news, new_steps, usable),
-        }
-        # Only their logs can tell whether these students answered a question that was retagged.
-        older_tags = {
-            student
-            for student in usable
-            if scope.retagged or stored[student].tags_version < scope.tags_version
-        }
-        found.append(folds := _refold(news, from_start, older_tags, defer, head))
+        stale = {*rebuild, *stored.keys() - usable.keys(), *news.erasures}
+        stale |= retagged(scope, {id_: stored[id_].tags_version for id_ in usable})
+        changed = _earliest_changes(news, new_steps, usable)
+        found.append(folds := _refold_ends(news, changed, usable.keys() - stale))
+        folds |= _refold(news, (stale | changed.keys()) - folds.keys(), defer, head)
         onward[scope.model] += (
-            (folds, id_, Run(scope, usable.get(id_) or State(), new_steps.get(id_, [])))
-            for id_ in sorted((new_steps.keys() | older_tags) - folds.keys())
+            (folds, id_, Run(scope, usable.get(id_) or State(), new_steps[id_]))
+            for id_ in sorted(new_steps.keys() - folds.keys())
         )
     for own in onward.values():
         for (folds, student, _), folded in zip(own, run([one for *_, one in own]), strict=True):
@@ -92,55 +90,95 @@ def change_in_sums(folded: Collection[Folded]) -> Sums:
     )
 
 
-def _refold(
-    news: News, from_start: set[str], older_tags: set[str], defer: bool, head: HeadStart | None
-) -> Folds:
+def retagged(scope: Scope, versions: Mapping[str, int]) -> set[str]:
+    """Who has answered a question that changed after the tags version of their state."""
+    older = [id_ for id_, own in versions.items() if own < scope.tags_version or scope.retagged]
+    if not older:
+        return set()
+    changed = catalog.changed_since(scope.transaction, scope.tenant, min(versions.values()))
+    changed |= {
+        id_: entry.tags_version
+        for id_, entry in scope.entries.items()
+        if entry.tags_version > scope.tags_version
+    }
+    answered = log.answered(scope.transaction, scope.tenant, older, changed)
+    return {student for student, id_ in answered if changed[id_] > versions[student]}
+
+
+def _refold(news: News, students: set[str], defer: bool, head: HeadStart | None) -> Folds:
     scope, folds = news.scope, {}
 
-    def defers(student: str, answers: int, logged: list[Logged]) -> bool:
+    def defers(student: str, answers: int) -> bool:
         # An erasure must take the student's tallies and mastery with it.
-        if deferred := defer and answers > LONG_LOG and student not in news.erasures:
-            cause = _cause(news, student, logged)
-            folds[student] = Folded(
-                State(answers=answers), (), {}, {}, [], deferred=True, cause=cause
-            )
-        return deferred
+        return defer and answers > LONG_LOG and student not in news.erasures
 
-    for student in from_start if not head else ():
+    def deferred(student: str, answers: int, logged: list[Logged]) -> Folded:
+        cause = _cause(news, student, logged)
+        return Folded(State(answers=answers), (), {}, {}, [], deferred=True, cause=cause)
+
+    for student in students if not head else ():
         if (stored := scope.stored.get(student)) and stored.state:
-            defers(student, stored.state.answers, [])
-    students = sorted((from_start | older_tags) - folds.keys())
-    for some in batched(students, REFOLDS_AT_ONCE, strict=False):
+            is_current = stored.tags_version == scope.tags_version and not scope.retagged
+            if is_current and defers(student, stored.state.answers):
+                folds[student] = deferred(student, stored.state.answers, [])
+    for some in batched(sorted(students - folds.keys()), REFOLDS_AT_ONCE, strict=False):
         logs, runs = log.read(scope.transaction, scope.tenant, some), {}
         for student, steps in whole_steps(news, some, logs).items():
-            if student not in from_start and not _catalogs_cause(scope, student, logs[student]):
-                continue
             if head and head.model is scope.model and head.steps == steps[: len(head.steps)]:
                 runs[student] = Run(scope, deepcopy(head.folded.state), steps[len(head.steps) :])
-            elif not defers(student, len(steps), logs[student]):
+            elif defers(student, len(steps)):
+                folds[student] = deferred(student, len(steps), logs[student])
+            else:
                 runs[student], head = Run(scope, State(), steps), None
         for student, one in zip(runs, run(list(runs.values())), strict=True):
-            folds[student] = one._replace(
-                skills=one.state.skills,
-                tallies=head.folded.tallies | one.tallies if head else one.tallies,
-                old_tallies={row.event_id: row.tally for row in logs[student] if row.tally},
-                refolded=True,
-                cause=_cause(news, student, logs[student]),
-            )
+            whole = joined(head.folded, one) if head else one
+            folds[student] = _as_refold(news, student, whole, logs[student])
     return folds
 
 
-def _rewritten(
+def _refold_ends(news: News, changed: Mapping[str, Order], current: Collection[str]) -> Folds:
+    """Those of the students who have a checkpoint from before what has changed."""
+    scope, starts = news.scope, {}
+    for student, order in changed.items():
+        state = scope.stored[student].state if student in current else None
+        if state and state.answers >= checkpoints.FIRST:
+            start = checkpoints.resume(scope, student, lambda one, order=order: one.last < order)  # type: ignore[misc]
+            if start and len(start.later) + len(news.responses.get(student, ())) <= LONG_LOG:
+                starts[student] = start
+    if not starts:
+        return {}
+    steps = whole_steps(news, list(starts), {id_: one.later for id_, one in starts.items()})
+    folded = run([Run(scope, one.state, steps[id_]) for id_, one in starts.items()])
+    return {
+        id_: _as_refold(news, id_, one._replace(checkpoints={**kept, **one.checkpoints}), later)
+        for (id_, (_, later, kept)), one in zip(starts.items(), folded, strict=True)
+    }
+
+
+def _as_refold(news: News, student: str, folded: Folded, logged: list[Logged]) -> Folded:
+    return folded._replace(
+        skills=folded.state.skills,
+        old_tallies={row.event_id: row.tally for row in logged if row.tally},
+        refolded=True,
+        cause=_cause(news, student, logged),
+    )
+
+
+def _earliest_changes(
     news: News, new_steps: Mapping[str, list[Step]], states: Mapping[str, State]
-) -> Iterator[str]:
-    """The students whose past the news change: by an erasure, a correction or a late answer."""
-    yield from news.erasures
+) -> dict[str, Order]:
+    """The students whose past a late answer or a correction changes, and from where."""
+    changed = {
+        student: steps[0].order
+        for student, steps in new_steps.items()
+        if steps and student in states and steps[0].order < states[student].last
+    }
     for student, corrected in news.corrected.items():
-        if corrected.keys() - {event.event_id for event in news.responses.get(student, ())}:
-            yield student
-    for student, steps in new_steps.items():
-        if steps and student in states and steps[0].order < states[student].last:
-            yield student
+        for event_id in corrected.keys() - {e.event_id for e in news.responses.get(student, ())}:
+            row = news.logged.get((student, event_id))
+            order = row.order if row else _NOWHERE
+            changed[student] = min(changed.get(student, order), order)
+    return changed
 
 
 def _cause(news: News, student: str, logged: list[Logged]) -> Cause | None:

@@ -1,12 +1,16 @@
 """Brings stored states up to the active model and the current tags."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
 
+from learntrace.engine.fold import retagged
 from learntrace.engine.tracer import Tracer
 from learntrace.store import states, tenants
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import InvalidInputError
+
+RECENTLY = timedelta(days=1), timedelta(days=14)
 
 
 def all_tenants(tracer: Tracer) -> list[Tenant]:
@@ -21,21 +25,32 @@ def tenant_names(tracer: Tracer, only: str | None) -> list[str]:
     return names if only is None else [only]
 
 
-def refold_stale(tracer: Tracer, tenant: str, page: int = 1000) -> Iterator[int]:
-    """Refolds the states of another model or older tags. Yields how many after each page."""
-    after = ""
-    while True:
-        with tracer.transaction(Mode.READ) as transaction:
-            scope = tracer.scope(transaction, tenant)
-            labels = states.read_labels(transaction, tenant, after, page)
-        if not labels:
-            return
-        stale = [
-            label.student_id
-            for label in labels
-            if label.model_id != scope.label or label.tags_version < scope.tags_version
-        ]
-        if stale:
-            tracer.refold(tenant, stale)
-        after = labels[-1].student_id
-        yield len(stale)
+def refold_stale(
+    tracer: Tracer,
+    tenant: str,
+    page: int = 1000,
+    is_ours: Callable[[str], bool] = bool,
+    *,
+    check_tags: bool = True,
+) -> Iterator[int]:
+    """Refolds the states of another model, or of answers that were retagged since.
+
+    Recently active students come first. It yields how many after each page.
+    """
+    now = datetime.now(UTC)
+    for since in (*(now - period for period in RECENTLY), None):
+        after = ""
+        while True:
+            with tracer.transaction(Mode.READ) as transaction:
+                scope = tracer.scope(transaction, tenant)
+                labels = states.read_labels(transaction, tenant, after, page, since)
+                ours = [label for label in labels if is_ours(label.student_id)]
+                stale = {one.student_id for one in ours if one.model_id != scope.label}
+                others = {id_: version for id_, _, version in ours if id_ not in stale}
+                stale |= retagged(scope, others) if check_tags else set()
+            if not labels:
+                break
+            if stale:
+                tracer.refold(tenant, sorted(stale))
+            after = labels[-1].student_id
+            yield len(stale)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learntrace.engine import checkpoints
 from learntrace.engine.scope import Scope, sums_together
 from learntrace.engine.steps import Step
 from learntrace.model.bundle import Floats
@@ -37,14 +38,45 @@ class Folded(NamedTuple):
     predicted: dict[str, float]  # before each response that was folded, by event id
     tallies: dict[str, bytes]  # of those responses, where they have one
     turns: list[Turn]
+    checkpoints: Mapping[int, bytes] = {}  # by slot
     old_tallies: Mapping[str, bytes] = {}  # that these replace
-    refolded: bool = False  # from the start of the log
+    refolded: bool = False  # from a checkpoint, or from the start of the log
     deferred: bool = False  # it must be, and was not
     cause: Cause | None = None  # of either, unless that is just this batch's answers
 
 
 def run(runs: Sequence[Run]) -> list[Folded]:
     """The runs share a model, and each scope's stand together."""
+    pauses = {
+        number: cuts
+        for number, one in enumerate(runs)
+        if len(one.steps) > checkpoints.EVERY
+        and (cuts := checkpoints.cuts(one.state.answers, len(one.steps)))
+    }
+    if not pauses:
+        return _run(runs)
+    first, rest = list(runs), []
+    for number, (cut, *_) in pauses.items():
+        first[number] = runs[number]._replace(steps=runs[number].steps[:cut])
+        rest.append(runs[number]._replace(steps=runs[number].steps[cut:]))
+    folded = _run(first)
+    for number, later in zip(pauses, run(rest), strict=True):
+        folded[number] = joined(folded[number], later)
+    return folded
+
+
+def joined(first: Folded, then: Folded) -> Folded:
+    return Folded(
+        then.state,
+        {*first.skills, *then.skills},
+        first.predicted | then.predicted,
+        first.tallies | then.tallies,
+        first.turns + then.turns,
+        {**first.checkpoints, **then.checkpoints},
+    )
+
+
+def _run(runs: Sequence[Run]) -> list[Folded]:
     if not runs:
         return []
     model, states = runs[0].scope.model, [one.state for one in runs]
@@ -68,7 +100,8 @@ def run(runs: Sequence[Run]) -> list[Folded]:
             at, slot, status = turned.pop()
             skill, step = next(name for name in skills if skills[name] == slot), steps[at - end]
             own_turns.append(Turn(skill, status, step.event_id, step.answer.time))
-        folded.append(Folded(state, skills, predicted, tallied, own_turns))
+        taken = checkpoints.taken(state, len(steps))
+        folded.append(Folded(state, skills, predicted, tallied, own_turns, taken))
     return folded
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from learntrace.engine import checkpoints
 from learntrace.engine.dedupe import Applied, News, dedupe
 from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold
 from learntrace.engine.merging import forward
@@ -85,6 +86,21 @@ class Snapshot:
         """In order, by event id."""
         (steps,) = self.steps([student])
         return {step.event_id: step.answer for step in steps}
+
+    def latest(self, student: str, count: int | None) -> tuple[State, dict[str, Answer]]:
+        """At least the last `count` answers, or all, with the state from before them."""
+        present, start = self.present(student), None
+        is_current = present not in self.folded or not self.folded[present].refolded
+        if (
+            count
+            and is_current
+            and (most := self.states[student].answers - count) >= checkpoints.FIRST
+        ):
+            start = checkpoints.resume(self.scope, present, lambda state: state.answers <= most)
+        if not start:
+            return State(), self.answers(student)
+        steps = whole_steps(self.news, [present], {present: start.later})[present]
+        return start.state, {step.event_id: step.answer for step in steps}
 
     def export(self, student: str) -> dict[str, list[dict[str, Any]]]:
         """The only student's rows by table, with those that the pending events will add."""

@@ -41,9 +41,17 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
         if refolded := [student for student, one in own.items() if one.refolded]:
             transaction.update(log.TALLIES, list(_retallied(news, own)))
             transaction.delete(states.MASTERY, tenant, refolded)
+            transaction.delete(states.CHECKPOINTS, tenant, refolded)
             emptied = (student for student in refolded if not own[student].state.skills)
             gone = [id_ for id_ in emptied if id_ in news.erasures or own[id_].cause is Cause.MERGE]
             transaction.delete(states.STATES, tenant, gone)
+    checkpoints = (
+        (news.scope.tenant, student, *checkpoint)
+        for news, own in parts
+        for student, one in own.items()
+        for checkpoint in one.checkpoints.items()
+    )
+    transaction.upsert(states.CHECKPOINTS, states.CHECKPOINTS.named(checkpoints))
     responses = [row for news, own in parts for row in response_rows(news, own, live=live)]
     transaction.insert(log.RESPONSES, responses)
     courses.enrol(transaction, ((*row[:2], row.course) for row in responses if row.course))

@@ -74,6 +74,11 @@ def topic_id(client: Any, topic: str) -> str:
     return str(cluster.topic_id(topic) or topic)
 
 
+def partition_count(consumer: Any, topic: str) -> int:
+    """As last seen. `partitions_for_topic` may wait for the broker."""
+    return len(consumer._cluster.partitions_for_topic(topic) or ())
+
+
 def offsets(ask: Callable[..., Any], partitions: Collection[Any], timeout_ms: float) -> Any:
     """`ask` is `beginning_offsets` or `end_offsets`. They raise KeyError for a partition that the
     broker leaves out of its reply, as it may when the topic has just been deleted."""

@@ -4,14 +4,15 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import batched
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import or_, select
+from sqlalchemy import func, or_, select
 
 from learntrace.store import skills, tables, tenants
 from learntrace.store.tenants import Tenant
-from learntrace.store.transaction import ConflictError, Shape, Transaction
+from learntrace.store.transaction import KEYS_PER_QUERY, ConflictError, Shape, Transaction
 from learntrace.types.changes import Cause
 from learntrace.types.fields import united
 from learntrace.types.inputs import Question
@@ -108,6 +109,18 @@ def read_entries(
     return {row.question_id: _entry(row[1:]) for row in transaction.get(_ENTRIES, tenant, *keys)}
 
 
+def size(transaction: Transaction, tenant: str) -> int:
+    query = select(func.count()).where(tables.questions.c.tenant == tenant)
+    return transaction.execute(query).scalar_one()
+
+
+def changed_since(transaction: Transaction, tenant: str, version: int) -> dict[str, int]:
+    """The ids whose answers fold differently than at that version, each with its own."""
+    row = tables.questions.c
+    query = select(row.question_id, row.tags_version).filter_by(tenant=tenant)
+    return dict(transaction.execute(query.where(row.tags_version > version)).all())
+
+
 def followed(transaction: Transaction, tenant: str, entries: dict[str, Entry]) -> dict[str, Entry]:
     """The same, with the entry of the question that each other id stands for."""
     others = {id_: one for id_, one in entries.items() if one.same_as}
@@ -173,6 +186,8 @@ def register_questions(transaction: Transaction, name: str, questions: Sequence[
     transaction.upsert(_QUESTIONS, [row for row, was in old if _FOLDED(row) == _FOLDED(was)])
     if refolding := [row for row, was in old if _FOLDED(row) != _FOLDED(was)]:
         _save_changed(transaction, tenant, refolding, Cause.CATALOG)
+    elif changed:
+        tenants.save(transaction, tenant)  # for a new stamp
     for row in (row for row in changed if row.same_as):  # so that no id is two steps away
         own = tables.questions.update().filter_by(tenant=name)
         target_id = row_of(row.question_id).question_id
@@ -210,6 +225,9 @@ def _save_changed(
     transaction.upsert(
         _QUESTIONS, [row._replace(tags_version=version, cause=cause) for row in rows]
     )
+    own = tables.questions.update().filter_by(tenant=tenant.tenant).values(tags_version=version)
+    for some in batched((row.question_id for row in rows), 10 * KEYS_PER_QUERY, strict=False):
+        transaction.execute(own.where(tables.questions.c.same_as.in_(some)))
     tenants.save(transaction, tenant._replace(tags_version=version))
 
 

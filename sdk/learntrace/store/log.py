@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import batched
+from math import inf
 from typing import NamedTuple
 
 from sqlalchemy import case, func, literal_column, select
@@ -47,6 +48,10 @@ class Logged(NamedTuple):
     hints: int | None
     choice: str | None
     tally: bytes | None
+
+    @property
+    def order(self) -> Order:
+        return order_of(self.occurred_at, self.recorded_at, self.event_id)
 
 
 class Tallied(NamedTuple):
@@ -100,6 +105,31 @@ def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str
     for row in transaction.get(_LOGGED, tenant, students):
         logs[row.student_id].append(row)
     return logs
+
+
+def read_from(transaction: Transaction, tenant: str, student: str, start: Order) -> list[Logged]:
+    """That response and the later ones. The database passes over the rest; no index has times."""
+    log, is_timed = responses.c, start[0] > -inf
+    since = datetime.fromtimestamp(start[0] if is_timed else start[1], UTC) - 10 * TICK
+    untimed_or_later = log.occurred_at.is_not(None) | (log.recorded_at >= since)
+    query = select(*_LOGGED.columns).filter_by(tenant=tenant, student_id=student)
+    rows = transaction.execute(
+        query.where(log.occurred_at >= since if is_timed else untimed_or_later)
+    )
+    return [row for row in _LOGGED.named(rows) if row.order >= start]
+
+
+def answered(
+    transaction: Transaction, tenant: str, students: Values, question_ids: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """The pairs of these students and these questions that the log has."""
+    log = responses.c
+    query = select(log.student_id, log.question_id).distinct().filter_by(tenant=tenant)
+    if len(question_ids) <= KEYS_PER_QUERY:
+        query = query.where(log.question_id.in_(list(question_ids)))
+    for some in batched(students, KEYS_PER_QUERY, strict=False) if question_ids else ():
+        found = transaction.execute(query.where(log.student_id.in_(some))).all()
+        yield from ((student, id_) for student, id_ in found if id_ in question_ids)
 
 
 def find(

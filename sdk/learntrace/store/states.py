@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import crc32c
 import msgspec
-from sqlalchemy import select, tuple_
+from sqlalchemy import exists, select, tuple_
 
 from learntrace.model.state import State
 from learntrace.store import tables
@@ -65,6 +65,14 @@ class Label(NamedTuple):
     tags_version: int
 
 
+class CheckpointRow(NamedTuple):
+    tenant: str
+    student_id: str
+    slot: int
+    state: bytes
+
+
+CHECKPOINTS = Shape(tables.checkpoints, CheckpointRow)
 STATES = Shape(tables.student_states, StateRow)
 MASTERY = Shape(tables.mastery, MasteryRow)
 _LABELS = Shape(tables.student_states, Label)
@@ -111,10 +119,15 @@ def read(transaction: Transaction, tenant: str, students: Sequence[str]) -> dict
     }
 
 
-def read_labels(transaction: Transaction, tenant: str, after: str, most: int) -> list[Label]:
+def read_labels(
+    transaction: Transaction, tenant: str, after: str, most: int, active_since: datetime | None
+) -> list[Label]:
     """Of the next students in order of id."""
-    columns = _LABELS.table.c
+    columns, skills = _LABELS.table.c, tables.mastery.c
     query = select(*_LABELS.columns).where(columns.tenant == tenant, columns.student_id > after)
+    if active_since:
+        own = skills.tenant == tenant, skills.student_id == columns.student_id
+        query = query.where(exists().where(*own, skills.last_practiced >= active_since))
     return _LABELS.named(transaction.execute(query.order_by(columns.student_id).limit(most)))
 
 

@@ -45,6 +45,7 @@ tenants = Table(
     Column("renamed", ExactText()),  # a JSON object, from skills' old names to their present ones
     Column("merged_at", Instant),  # when two of its students were last merged
     Column("deleted_at", Instant),
+    Column("catalog_stamp", BigInteger),  # drawn anew when questions are registered or changed
 )
 
 responses = Table(
@@ -102,6 +103,16 @@ student_states = Table(
     _required("state", Bytes),
 )
 
+# A long log's state as it was at a few recent points, from which a refold can start.
+checkpoints = Table(
+    "learntrace_checkpoints",
+    metadata,
+    _key("tenant", _TENANT),
+    _key("student_id", _ID),
+    _key("slot", Integer),
+    _required("state", Bytes),
+)
+
 mastery = Table(
     "learntrace_mastery",
     metadata,
@@ -147,6 +158,7 @@ questions = Table(
     Column("choices", ExactText()),  # a JSON object, from each option's id to its text
     Column("same_as", _QUESTION_ID),  # the question that this id stands for
     Column("lineage", _ID),  # what a sender's versions of one question share
+    Index("learntrace_questions_changed", "tenant", "tags_version"),
 )
 
 skills = Table(

@@ -1,6 +1,7 @@
 """What a tenant's states must be folded with: its active model and the version of its tags."""
 
 import json
+import secrets
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -19,6 +20,7 @@ class Tenant(NamedTuple):
     renamed: str | None = None
     merged_at: datetime | None = None
     deleted_at: datetime | None = None
+    catalog_stamp: int | None = None
 
     @property
     def new_names(self) -> Mapping[str, str]:
@@ -56,7 +58,7 @@ def lock(transaction: Transaction, name: str) -> Tenant:
 
 
 def save(transaction: Transaction, tenant: Tenant) -> None:
-    transaction.upsert(_TENANTS, [tenant])
+    transaction.upsert(_TENANTS, [tenant._replace(catalog_stamp=secrets.randbits(63))])
 
 
 def read_all(transaction: Transaction) -> list[Tenant]:

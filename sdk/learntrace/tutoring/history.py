@@ -28,10 +28,10 @@ class MasteryChange:
 
 
 def changes(
-    model: Model, answers: Mapping[str, Answer], rule: MasteryRule
+    model: Model, state: State, answers: Mapping[str, Answer], rule: MasteryRule
 ) -> Iterator[MasteryChange]:
-    """`answers` are one student's, in order, by event id."""
-    states, runs = [State()], [list(answers.values())]
+    """`answers` are one student's, in order, by event id. `state` is from before them."""
+    states, runs = [state], [list(answers.values())]
     steps = take_steps(model.vocabulary, states, runs)
     columns = (*model.moves(states, steps), judge(runs, steps, mark(states, runs, steps), rule))
     rows = zip(*(column.tolist() for column in columns), strict=True)
