@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 from urllib.parse import unquote
 
 from pydantic import TypeAdapter
 
 from learntrace.engine.tracer import Tracer
-from learntrace.kafka.compat import why_unpackable
+from learntrace.kafka.records import Message
 from learntrace.store import rejects
 from learntrace.store.erasures import blocks
 from learntrace.store.rejects import Reject
@@ -26,17 +25,15 @@ PAGE = 100
 _OWNER: TypeAdapter[tuple[str, str]] = TypeAdapter(tuple[fields.Tenant, fields.Id])
 
 
-def reject_of(topic_id: str, message: Any, error: InvalidInputError) -> Reject:
+def reject_of(topic_id: str, partition: int, message: Message, error: InvalidInputError) -> Reject:
     sent_s = min(max(message.timestamp / 1000, 0), fields.LATEST.timestamp())
     return Reject(
         topic_id,
-        message.partition,
+        partition,
         message.offset,
         message.key,
         message.value,
-        ascii(why_unpackable(message) or str(error))[1:-1][
-            :MAX_REASON_LENGTH
-        ],  # it may quote the message
+        ascii(message.problem or str(error))[1:-1][:MAX_REASON_LENGTH],  # it may quote the message
         datetime.fromtimestamp(sent_s, UTC),
         *_owner(message.key, message.value),
     )

@@ -3,14 +3,16 @@
 import logging
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from learntrace.engine.dedupe import Applied
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import WRITE_PAUSE_S
+from learntrace.kafka.records import Message
 from learntrace.store import positions
 from learntrace.store.rejects import Reject
 from learntrace.store.transaction import Transaction
+from learntrace.types.bulk import decode_responses
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import Event, decode
 from learntrace_consumer.ops import metrics, rejects
@@ -37,18 +39,17 @@ class Batch:
     rejects: list[Reject] = field(default_factory=list)
     size: int = 0  # messages, or their kilobytes where those are more
 
-    def add(self, partition: int, start: int, messages: list[Any]) -> None:
+    def add(self, partition: int, start: int, messages: list[Message]) -> None:
         start, _, newest = self.spans.get(partition, Span(start, start))
-        for message in messages:
+        values = [message.value or b"" for message in messages]
+        for message, response in zip(messages, decode_responses(values), strict=True):
             try:
-                event = decode(message.value)
+                self.events.append(response or decode(message.value))
+                newest = self.events[-1].recorded_at
             except InvalidInputError as error:
-                self.rejects.append(rejects.reject_of(self.topic_id, message, error))
-            else:
-                self.events.append(event)
-                newest = event.recorded_at
+                self.rejects.append(rejects.reject_of(self.topic_id, partition, message, error))
         self.spans[partition] = Span(start, messages[-1].offset + 1, newest)
-        length = sum(one.serialized_key_size + one.serialized_value_size for one in messages)
+        length = sum(map(len, values)) + sum([len(message.key or b"") for message in messages])
         self.size += max(len(messages), length // 1000)
 
     def commit(self, tracer: Tracer) -> Applied:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from compression import zstd
 from contextlib import suppress
 from copy import copy
+from itertools import dropwhile
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,9 +22,10 @@ from kafka.errors import (
 )
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
+from learntrace.kafka.records import Message, unpack
+
 # A broker that is going down may drop one login. One that drops this many is refusing them.
 DROPPED_LOGINS = 3
-_UNPACKABLE = "learntrace.unpackable"
 
 # It looks for zstd only in the large `zstandard` package, and Python has its own.
 codec.zstd = codec.zstd or SimpleNamespace(
@@ -96,40 +98,48 @@ def high_watermarks(consumer: Any, partitions: Collection[Any], timeout_ms: floa
     return offsets(fetcher.end_offsets, partitions, timeout_ms)
 
 
-def survive_bad_batches(consumer: Any) -> None:
-    """A record batch that cannot be unpacked arrives as one message, with the batch's bytes."""
+def unpack_whole_batches(consumer: Any) -> None:
+    """Its polls then give `Message`s, in a quarter of the time, and survive a damaged batch."""
     consumer._fetcher.PartitionRecords = _PartitionRecords
 
 
-def why_unpackable(message: Any) -> str | None:
-    reason: bytes | None = dict(message.headers).get(_UNPACKABLE)
-    return reason.decode(errors="replace") if reason else None
-
-
 class _Batch(DefaultRecordBatch):  # type: ignore[misc]
+    """To kafka-python it is one record, whose value is all the messages."""
+
     def validate_crc(self) -> bool:
         return True  # it is checked below
 
     def __iter__(self) -> Iterator[Any]:
-        content = self._buffer
+        content, stamp = self._buffer, self.max_timestamp
         try:
             if not super().validate_crc():
                 raise ValueError("its checksum is wrong")
             self._maybe_uncompress()
-            return iter([*iter(self.__next__, None)])
+            records = bytes(memoryview(self._buffer)[self._pos :])
+            messages = unpack(records, self.records_count, self.base_offset, self.first_timestamp)
         except Exception as error:  # each codec has errors of its own
             reason = f"a batch of {self.records_count} messages cannot be unpacked: {error}"
-            place = len(content), self.last_offset, self.max_timestamp, self.timestamp_type
-            return iter(
-                [DefaultRecord(*place, None, bytes(content), [(_UNPACKABLE, reason.encode())])]
-            )
+            messages = [Message(self.last_offset, stamp, None, bytes(content), reason)]
+        yield DefaultRecord(len(content), self.last_offset, stamp, 0, None, messages, [])
 
 
 class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
-    def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
+    def take(self, n: int) -> list[Message]:
+        """It ends with a whole batch, so there may be more than `n`."""
+        found: list[Message] = []
+        while len(found) < n and self and (records := super().take(1)):
+            (one,) = records
+            is_batch = isinstance(one.value, list)  # formats from before Kafka 0.11 have none
+            own = (
+                one.value if is_batch else [Message(one.offset, one.timestamp, one.key, one.value)]
+            )
+            found += dropwhile(lambda message: message.offset < self.fetch_offset, own)
+        return found
+
+    def _unpack_records(self, partition: Any, records: Any, *_: Any) -> Any:
         batches = (_Batch(one._buffer) if one.magic == 2 else one for one in records)
         source = SimpleNamespace(next_batch=lambda: next(batches, None))
-        return super()._unpack_records(partition, source, *deserializers)
+        return super()._unpack_records(partition, source, None, None)
 
 
 def stop_blocking(producer: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.admin import ConfigResource
 
-from learntrace.kafka.compat import open_client, survive_bad_batches
+from learntrace.kafka.compat import open_client, unpack_whole_batches
 from learntrace.kafka.oauth import PROVIDER, token_provider
 from learntrace.types.errors import ConfigurationError
 from learntrace.types.settings import Settings
@@ -90,7 +90,7 @@ def open_consumer(settings: Settings, timeout_ms: float, **ours: Any) -> Any:
         "bootstrap_timeout_ms": timeout_ms,
     }
     consumer = open_client(KafkaConsumer, options_for(KafkaConsumer, settings, **safe | ours))
-    survive_bad_batches(consumer)
+    unpack_whole_batches(consumer)
     return consumer
 
 

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     JsonValue,
     StringConstraints,
     TypeAdapter,
@@ -107,8 +108,9 @@ Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_DURATION_S, allow_inf
 Hints = Annotated[int, Field(ge=0, le=MAX_HINTS)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Count = Annotated[int, Field(strict=True), BeforeValidator(_as_int)]
-Time = Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_as_time)]
-Context = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+Time = Annotated[datetime, AwareDatetime, Field(ge=EARLIEST, lt=LATEST), BeforeValidator(_as_time)]
+_OF_JSON = GetPydanticSchema(lambda _, schema_of: schema_of(dict[str, JsonValue]))
+Context = Annotated[dict[str, Any], _OF_JSON, AfterValidator(_small)]
 
 
 def adapter(kind: Any) -> TypeAdapter[Any]:

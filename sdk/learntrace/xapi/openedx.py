@@ -32,7 +32,7 @@ def is_part(statement: Statement) -> bool:
 def own_score(statement: Statement, grade: float, parts: Sequence[bool]) -> float:
     definition, result = statement.object.definition or Definition(), statement.result
     extensions = definition.extensions
-    is_first = not isinstance(extensions, dict) or extensions.get(_ATTEMPT, 1) == 1
+    is_first = not isinstance(extensions, dict) or extensions.get(_ATTEMPT, 1) in (1, "1")
     if is_first or not result or result.success is None:
         return grade
     if parts:

@@ -1,0 +1,58 @@
+"""Many responses at once. msgspec parses them, and each field's rule sees each value only once."""
+
+from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
+from types import GenericAlias
+from typing import Any, get_type_hints
+
+import msgspec
+from pydantic import TypeAdapter
+
+from learntrace.types import fields
+from learntrace.types.events import MAX_MESSAGE_BYTES, ResponseEvent
+
+WORTH_IT_FROM = 16
+_parse = msgspec.json.Decoder(ResponseEvent).decode
+
+
+def decode_responses(messages: Sequence[bytes]) -> Sequence[ResponseEvent | None]:
+    """None for each that is left to `decode`, which knows the other events and explains faults."""
+    if len(messages) >= WORTH_IT_FROM:
+        parsed = list(map(_parsed, messages))
+        if _are_as_decoded([*filter(None, parsed)]):
+            return parsed
+    return [None] * len(messages)
+
+
+def _parsed(message: bytes) -> ResponseEvent | None:
+    try:
+        is_plain = len(message) <= MAX_MESSAGE_BYTES and b'"response"' in message
+        return _parse(message) if is_plain else None
+    except ValueError, RecursionError:
+        return None
+
+
+def _are_as_decoded(events: list[ResponseEvent]) -> bool:
+    try:
+        for name, rule in _rules().items():
+            column = map(attrgetter(name), events)
+            if name.endswith("_at"):
+                times = [*filter(None, column)]
+                values = times and [min(times), max(times)]
+            else:
+                values = [*filter(None, column)] if name == "context" else [*set(column)]
+            if rule.validate_python(values) != values:
+                return False
+    except ValueError, TypeError:  # the latter, from times with and without a zone
+        return False
+    return True
+
+
+@cache
+def _rules() -> dict[str, TypeAdapter[Any]]:
+    kinds = get_type_hints(ResponseEvent, include_extras=True)
+    return {
+        name: fields.adapter(GenericAlias(list, kinds[name]))
+        for name in ResponseEvent.__dataclass_fields__
+    }
