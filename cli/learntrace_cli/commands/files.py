@@ -39,8 +39,9 @@ def import_(
     options: ReadOptions,
 ) -> None:
     """Store past answers. Importing them again adds nothing twice."""
+    from learntrace.engine.lessons import skill_names
     from learntrace.formats.importing import Importer
-    from learntrace.formats.questions import read_catalog
+    from learntrace.formats.questions import Catalog, read_catalog
     from learntrace.formats.reading import Reading
     from learntrace.formats.report import Outcome
 
@@ -52,7 +53,7 @@ def import_(
         if not dry_run:
             tracer = opened.enter_context(open_tracer(database))
             sdk = opened.enter_context(learntrace.connect(database, kafka="", tenant=tenant))
-        catalog = read_catalog(questions, options, report) if questions else []
+        catalog = read_catalog(questions, options, report) if questions else Catalog()
         with _progress("Reading") as advance:
             reading.read(files or [], advance)
         with _progress("Checking" if dry_run else "Storing", reading.rows_read) as advance:
@@ -60,10 +61,14 @@ def import_(
                 for answers in reading.answers():
                     advance(answers.height)
             else:
-                sdk.register_questions(catalog)
+                sdk.register_questions(catalog.questions)
                 counts = vars(Importer(tracer, sdk.tenant, reading).run(advance))
+                if catalog.skill_texts:
+                    named = skill_names(sdk.skills())
+                    found = catalog.named_skills(sdk.questions())
+                    sdk.register_skills(one for one in found if one.skill not in named)
     if as_json:
-        print_json({"questions": len(catalog), **counts, **report.as_json()})
+        print_json({"questions": len(catalog.questions), **counts, **report.as_json()})
     else:
         out.print(*report.describe(), sep="\n")
         stored = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items()]

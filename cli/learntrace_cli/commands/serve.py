@@ -48,7 +48,7 @@ def serve(
         api = create_app(
             sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()
         )
-        out.print(f"The dashboard is at http://{host}:{port}/dashboard/")
+        out.print(f"The dashboard is at {f'http://{host}:{port}' if port else ''}/dashboard/")
         server.serve(api, host, port)
 
 

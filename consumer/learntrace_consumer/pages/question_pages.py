@@ -49,11 +49,13 @@ def question_page(visit: Visiting, id: str, key: str = "", saved: bool = False) 
     question = _editable(visit, id) if key else _question(visit, id)
     report = next((one for own, one in _reports(visit) if own.question_id == id), None)
     chosen = {option.choice: option.choice for option in (report.options if report else ())}
+    texts = question.choices or {}
     return visit.page(
         "question.html",
         question=question,
         report=report,
-        options=chosen | (question.choices or {}),
+        # A key that no answer could name would mark them all wrong.
+        options=chosen if chosen and texts.keys().isdisjoint(chosen) else chosen | texts,
         skills=_skills(visit),
         key=key,
         effect=key and visit.sdk.regrade_question(id, dry_run=True, **_repair(key)),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, compress
 
 from learntrace.engine.snapshot import Snapshot
-from learntrace.model.vocabulary import OVERALL, question_key
+from learntrace.model.vocabulary import OVERALL
 from learntrace.store.skills import read as read_skills
 from learntrace.tutoring import choice
 from learntrace.tutoring.choice import Learner, QuestionRule
@@ -29,23 +29,21 @@ def recommend(
     rule: QuestionRule,
 ) -> Iterator[Recommendation]:
     scope, model, state = snapshot.scope, snapshot.model, snapshot.states[student]
-    questions = candidates_by_tags(snapshot, candidates)
+    pool = scope.pool(candidates)
     registered = read_skills(scope.transaction, scope.tenant)
-    asked = {skill for tags in questions for skill in tags}
+    asked = {skill for tags in pool.by_tags for skill in tags}
     needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
     named = list(asked.union(goals or (), needs, *needs.values()))
-    ends = fresh_again(state, snapshot.now)
+    just_tried: dict[Tags, dict[str, float]] = defaultdict(dict)
+    for key, end in fresh_again(state, snapshot.now).items():
+        for tags, question_id in pool.by_key.get(key, ()):
+            just_tried[tags][question_id] = end
     lesson = Lesson(
-        questions,
+        pool.by_tags,
         asked if goals is None else goals,
         needs,
         standings(state, snapshot.mastery(mastery_rule, named)[student], mastery_rule),
-        just_tried={
-            one: ends[key]
-            for question_ids in (questions.values() if ends else ())
-            for one in question_ids
-            if (key := question_key(one)) in ends
-        },
+        just_tried,
         learnt=_learnt(snapshot, student, mastery_rule) if OVERALL in asked else (),
     )
     learner = Learner(
@@ -90,23 +88,6 @@ def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) ->
         for (student, skill, known), (probability,) in zip(pairs, forecasts.tolist(), strict=True)
     )
     return sorted(found, key=lambda one: (one.probability, one.student_id, one.skill))
-
-
-def candidates_by_tags(
-    snapshot: Snapshot, candidates: Sequence[str] | None
-) -> dict[Tags, list[str]]:
-    scope = snapshot.scope
-    if candidates is None:
-        scope.look_up_all()
-    else:
-        scope.look_up(candidates)
-    questions = defaultdict(list)
-    named = scope.entries if candidates is None else candidates
-    for question_id in dict.fromkeys([scope.entries[id_].same_as or id_ for id_ in named]):
-        entry = scope.entries[question_id]
-        if not entry.retired:
-            questions[entry.skills or snapshot.question(question_id).skills].append(question_id)
-    return dict(questions)
 
 
 def _learnt(snapshot: Snapshot, student: str, rule: MasteryRule) -> set[str]:

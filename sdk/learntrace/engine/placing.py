@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from learntrace.engine.lessons import as_named, candidates_by_tags, skill_names
+from learntrace.engine.lessons import as_named, skill_names
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import DAY
@@ -30,7 +30,7 @@ def recommend(
 ) -> Iterator[Recommendation]:
     scope, state = snapshot.scope, snapshot.states[student]
     registered = read_skills(scope.transaction, scope.tenant)
-    names, by_tags = skill_names(registered), candidates_by_tags(snapshot, candidates)
+    names, by_tags = skill_names(registered), scope.pool(candidates).by_tags
     if unknown := snapshot.unknown_skills(goals or ()):
         return iter([explained(Reason.UNKNOWN_SKILL, unknown, names=names)])
     wanted = {skill for tags in by_tags for skill in tags} if goals is None else set(goals)

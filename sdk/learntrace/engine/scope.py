@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from learntrace.engine.banks import Banks, Pool
 from learntrace.model.runtime import Model
 from learntrace.store import catalog, states, tallies
 from learntrace.store.catalog import Entry, Tags
@@ -25,11 +26,12 @@ class Scope:
         model: Model,
         erasures: Erasures,
         stored: dict[str, Stored],
+        banks: Banks,
     ) -> None:
         self.transaction, self.model, self.erasures = transaction, model, erasures
         self.tenant, self.tags_version, self.row = tenant.tenant, tenant.tags_version, tenant
         # Versions are read first, so that whatever commits after this makes a write fail.
-        self.stored = stored
+        self.stored, self._banks = stored, banks
         self.owner = calibration.owner_of(self.tenant, model.id)  # of its sums
         self.label = states.label_of(model.id)  # of the states that are current
         self.entries: dict[str, Entry] = {}
@@ -44,8 +46,23 @@ class Scope:
         """Adds the questions to `entries`."""
         look_up_together([self], [question_ids])
 
-    def look_up_all(self) -> None:
-        self._enter(catalog.read_entries(self.transaction, self.tenant, None))
+    def pool(self, question_ids: Sequence[str] | None) -> Pool:
+        """Of these questions or of all, which it looks up."""
+        if question_ids is not None:
+            self.look_up(question_ids)
+            return Pool(question_ids, self.entries, self.model.vocabulary)
+        bank = self._banks.of(self.transaction, self.row, self.model)
+        if self.new_tags or (
+            (pending := self.pending_tags)
+            and any(
+                not set(pending(id_)) <= set(bank.entries[id_].skills)
+                for id_ in filter(pending, bank.unregistered)
+            )
+        ):
+            self._enter(bank.entries)
+            return Pool(self.entries, self.entries, self.model.vocabulary)
+        self.entries = bank.entries | self.entries
+        return bank.pool
 
     def sums(self, subjects: Iterable[int]) -> Sums:
         """As stored. It has at least these subjects."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
+from learntrace.engine.banks import Banks
 from learntrace.engine.dedupe import Applied, News, dedupe, read_cutoffs
 from learntrace.engine.fold import Folds, HeadStart, fold
 from learntrace.engine.model_cache import Models, starter
@@ -45,6 +46,7 @@ class Tracer(AbstractContextManager["Tracer"]):
     def __init__(self, database: Database) -> None:
         self.database = database
         self.models = Models(database)
+        self._banks = Banks()
         self._schema: schema.Schema | None = None
 
     @classmethod
@@ -165,7 +167,7 @@ class Tracer(AbstractContextManager["Tracer"]):
             states.read, [(row.tenant, sorted(students[row.tenant])) for row in rows]
         )
         return [
-            Scope(transaction, row, model, self.erasures(row.tenant), own)
+            Scope(transaction, row, model, self.erasures(row.tenant), own, self._banks)
             for row, model, own in zip(rows, models, stored, strict=True)
         ]
 

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -19,7 +20,9 @@ from learntrace.formats.sources.plain import QUESTION_NAMES, SKILL_NAMES
 from learntrace.formats.writing import as_json
 from learntrace.types import fields
 from learntrace.types.errors import InvalidInputError
-from learntrace.types.inputs import MAX_OPTIONS, MAX_TEXT_LENGTH, Question
+from learntrace.types.ids import shortened
+from learntrace.types.inputs import MAX_OPTIONS, MAX_TEXT_LENGTH, Question, Skill
+from learntrace.types.records import plain_text
 
 _log = logging.getLogger(__name__)
 
@@ -57,24 +60,46 @@ def read_questions(path: str | PathLike[str], options: ReadOptions | None = None
     return questions
 
 
-def read_catalog(path: Path, options: ReadOptions, report: Report) -> list[Question]:
+class Catalog(NamedTuple):
+    questions: Sequence[Question] = ()
+    skill_texts: Mapping[str, str] = {}  # by question: its skills' names, joined by `|`
+
+    def named_skills(self, tagged: Mapping[str, Question]) -> list[Skill]:
+        """A skill takes the one name that all its questions give it, and no other skill has."""
+        names: dict[str, set[str]] = {}
+        for id_ in self.skill_texts.keys() & tagged.keys():
+            given = {name.strip() for name in self.skill_texts[id_].split("|")} - {""}
+            if len(given) == len(skills := tagged[id_].skills or ()):
+                names |= {skill: names.get(skill, given) & given for skill in skills}
+        sure = {name for own in names.values() if len(own) == 1 for name in own}
+        names = {skill: own if len(own) == 1 else own - sure for skill, own in names.items()}
+        return [Skill(skill, name=own.pop()) for skill, own in names.items() if len(own) == 1]
+
+
+def read_catalog(path: Path, options: ReadOptions, report: Report) -> Catalog:
     """The questions to register. An empty cell leaves what the catalog has."""
-    names = "question_id", "skills", "text", "retired", "choices", "same_as"
-    rows = _read(path, options, report, wants_skills=True).select(names).rows()
+    table = _read(path, options, report, wants_skills=True)
+    rows = table.select("question_id", "skills", "text", "retired", "choices", "same_as").rows()
     report.note(f"{path}: {len(rows):,} questions")
-    return [
+    questions = [
         Question(
             id_, skills or None, text=text, retired=retired, same_as=other, **_options(choices)
         )
         for id_, skills, text, retired, choices, other in rows
     ]
+    return Catalog(questions, dict(table.select("question_id", "skill_text").drop_nulls().rows()))
 
 
-def _options(cell: str | None) -> dict[str, int]:
+def _options(cell: str | None) -> dict[str, Any]:
     """From a count, or a list of the options."""
-    options = cell and (cells.listed(cell) or cell.split("|"))
-    count = int(cell) if cell and re.fullmatch("[0-9]{1,3}", cell) else len(options or ())
-    return {"options": count} if 2 <= count <= MAX_OPTIONS else {}
+    if cell and re.fullmatch("[0-9]{1,3}", cell):
+        return {"options": int(cell)} if int(cell) >= 2 else {}
+    texts = (cells.listed(cell) or cell.split("|")) if cell else []
+    if not 2 <= len(texts) <= MAX_OPTIONS:
+        return {}
+    shown = filter(None, map(plain_text, texts))
+    choices = {shortened(text, fields.MAX_ID_LENGTH): text for text in shown}
+    return {"options": len(texts), "choices": choices or None}
 
 
 def _read(

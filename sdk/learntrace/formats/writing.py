@@ -7,24 +7,21 @@ from pathlib import Path
 import polars as pl
 
 from learntrace.types.errors import InvalidInputError
+from learntrace.types.spreadsheets import CELL_START, CONTROL, FORMULA
 
-# A spreadsheet in another locale may also start a new cell at a semicolon, tab or line break.
-_CELL_START = r"(^|[;\t\r\n])"
-_FORMULA = r"""('*(?:[^\S\t\r\n]|")*[=+\-@\uff1d\uff0b\uff0d\uff20])"""
-_CONTROL = r"('*[\t\r])"
 _NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
 
 
 def _as_text(cell: pl.Expr) -> pl.Expr:
-    marked = cell.str.replace_all(_CELL_START + _FORMULA, "${1}'${2}")
-    marked = marked.str.replace(f"^{_CONTROL}", "'${1}")
+    marked = cell.str.replace_all(CELL_START + FORMULA, "${1}'${2}")
+    marked = marked.str.replace(f"^{CONTROL}", "'${1}")
     return pl.when(cell.str.contains(_NEGATIVE_NUMBER)).then(cell).otherwise(marked)
 
 
 def unmarked(cell: pl.Expr) -> pl.Expr:
     """A cell without the apostrophe that `write_csv` puts before a formula."""
-    cell = cell.str.replace(f"^'{_CONTROL}", "${1}")
-    return cell.str.replace_all(f"{_CELL_START}'{_FORMULA}", "${1}${2}")
+    cell = cell.str.replace(f"^'{CONTROL}", "${1}")
+    return cell.str.replace_all(f"{CELL_START}'{FORMULA}", "${1}${2}")
 
 
 def as_json(names: pl.Expr) -> pl.Expr:

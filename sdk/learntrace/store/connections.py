@@ -10,9 +10,10 @@ from sqlalchemy import Engine, QueuePool, SingletonThreadPool, StaticPool
 
 from learntrace.process.forks import ForkAware
 from learntrace.store import sqlite
+from learntrace.store.drivers.mysql import MysqlTransaction
 from learntrace.store.drivers.sqlite import SqliteTransaction
 from learntrace.store.host_sqlite import HostSqliteTransaction, SharedConnection
-from learntrace.store.servers import MysqlTransaction, PostgresTransaction
+from learntrace.store.servers import PostgresTransaction
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import ConfigurationError
 

@@ -1,10 +1,8 @@
-"""What a transaction needs of each database server, whatever the driver."""
+"""What a transaction needs of PostgreSQL, whatever the driver."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import func, select, text
-from sqlalchemy.exc import SQLAlchemyError
 
 from learntrace.store.transaction import Mode, Transaction
 from learntrace_migrations.column_types import Instant
@@ -49,26 +47,3 @@ class PostgresTransaction(Transaction):
 
     def _set(self, settings: str) -> None:
         self.connection.exec_driver_sql(settings)
-
-
-class MysqlTransaction(Transaction):
-    _has_limit = False
-
-    def begin(self, mode: Mode, schema: str | None = None) -> None:
-        self.connection.begin()
-        if mode is Mode.SNAPSHOT:
-            self.connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-
-    def expect_no_pause(self, seconds: int) -> None:
-        keep = "" if self._has_limit else "@learntrace_wait = @@SESSION.wait_timeout,"
-        self.connection.exec_driver_sql(f"SET {keep} SESSION wait_timeout = {seconds}")
-        self._has_limit = True
-
-    def close(self) -> None:
-        if self._has_limit:
-            with suppress(SQLAlchemyError):  # the connection is lost, and the limit with it
-                self.connection.exec_driver_sql("SET SESSION wait_timeout = @learntrace_wait")
-        super().close()
-
-    def now(self) -> datetime:
-        return self.execute(select(func.utc_timestamp(text("6"), type_=Instant))).scalar_one()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from learntrace.store import tables, tenants
@@ -20,10 +21,12 @@ _SKILLS = Shape(tables.skills, _SkillRow)
 
 
 def read(transaction: Transaction, tenant: str) -> dict[str, Skill]:
-    return {
-        row.skill: Skill(row.skill, name=row.name, prerequisites=json.loads(row.prerequisites))
-        for row in transaction.get(_SKILLS, tenant)
-    }
+    return {row.skill: _skill(*row[1:]) for row in transaction.get(_SKILLS, tenant)}
+
+
+@lru_cache(maxsize=20_000)
+def _skill(skill: str, name: str | None, prerequisites: str) -> Skill:
+    return Skill(skill, name=name, prerequisites=json.loads(prerequisites))
 
 
 def register(transaction: Transaction, name: str, skills: Sequence[Skill]) -> bool:

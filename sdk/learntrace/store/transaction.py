@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import cache, partial
+from importlib import import_module
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -175,25 +176,15 @@ def _update_statement(shape: Shape[Any], guarded: bool) -> tuple[Executable, tup
 
 @cache
 def _merge_statement(dialect: str, shape: Shape[Any], merge: Merge) -> Executable:
-    from sqlalchemy.dialects import mysql, postgresql, sqlite
-
-    def merged(new: Any) -> dict[str, Any]:
-        return {
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(shape.table)
+    statement: Executable = insert.on_conflict_do_nothing()
+    if merge is not Merge.KEEP:
+        new = insert.excluded
+        merged = {
             old.name: old + new[old.name] if merge is Merge.ADD else new[old.name]
             for old in shape.data_columns
         }
-
-    table = shape.table
-    if dialect in ("postgresql", "sqlite"):
-        insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-        if merge is Merge.KEEP:
-            return insert.on_conflict_do_nothing()
-        return insert.on_conflict_do_update(
-            index_elements=list(table.primary_key), set_=merged(insert.excluded)
+        statement = insert.on_conflict_do_update(
+            index_elements=list(shape.table.primary_key), set_=merged
         )
-    statement = mysql.insert(table)
-    # INSERT IGNORE would hide other errors too.
-    return statement.on_duplicate_key_update(
-        merged(table.c if merge is Merge.KEEP else statement.inserted)
-        or {key.name: key for key in table.primary_key}  # a table may have no other columns
-    )
+    return statement

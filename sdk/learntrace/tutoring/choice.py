@@ -1,8 +1,10 @@
 """Which of a lesson's questions to ask."""
 
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, filterfalse
 from random import Random
 from statistics import fmean
 from typing import Annotated, Literal, NamedTuple
@@ -46,7 +48,7 @@ class Learner(NamedTuple):
     seed: str  # differs between students, and after each answer
     recent: Sequence[int]  # keys of the latest questions, oldest first
     predict: Callable[[Sequence[str]], Sequence[float]]
-    known_questions: Container[str]  # that the model was trained on
+    known_questions: Collection[str]  # that the model was trained on
 
 
 class _Option(NamedTuple):
@@ -105,15 +107,19 @@ def _options(
     offers: list[Offer], lesson: Lesson, learner: Learner, rule: QuestionRule, random: Random
 ) -> list[_Option]:
     """A shortlist in a seeded order, which settles ties whatever order the candidates came in."""
-    pools: dict[tuple[bool, bool], dict[str, Offer]] = defaultdict(dict)
+    pools: dict[tuple[bool, bool], list[Offer]] = defaultdict(list)
+    known = learner.known_questions
     for offer in offers:
-        known, new = pools[offer.premature, False], pools[offer.premature, True]
-        for question_id in offer.question_ids:
-            (known if question_id in learner.known_questions else new)[question_id] = offer
+        trained = [*filter(known.__contains__, offer.question_ids)] if known else []
+        new = offer.question_ids
+        if trained:
+            new = [*filterfalse(known.__contains__, new)] if len(trained) < len(new) else []
+        pools[offer.premature, False].append(offer._replace(question_ids=trained))
+        pools[offer.premature, True].append(offer._replace(question_ids=new))
     shortlist = [
-        (question_id, pool[question_id], is_new)
+        (*drawn, is_new)
         for (_, is_new), pool in sorted(pools.items())
-        for question_id in random.sample(sorted(pool), min(len(pool), SHORTLIST))
+        for drawn in _sample(pool, random)
     ]
     random.shuffle(shortlist)
     avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
@@ -135,6 +141,13 @@ def _options(
         miss = int(abs(probability - rule.target) / rule.tolerance)
         options.append(_Option(question_id, probability, offer, drawbacks, miss, is_new))
     return options
+
+
+def _sample(offers: list[Offer], random: Random) -> Iterator[tuple[str, Offer]]:
+    ends = [*accumulate(len(offer.question_ids) for offer in offers)]
+    for place in random.sample(range(ends[-1]), min(ends[-1], SHORTLIST)):
+        at = bisect(ends, place)
+        yield offers[at].question_ids[place - ends[at]], offers[at]
 
 
 def _easiest(serves: Tags, lesson: Lesson, typical: float | None) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from learntrace.model.vocabulary import OVERALL
@@ -38,7 +39,7 @@ class Lesson:
     goals: Collection[str]
     prerequisites: Mapping[str, Tags]
     standings: Mapping[str, Standing]  # of every skill named above
-    just_tried: Mapping[str, float]  # candidates that would be retries, and until when
+    just_tried: Mapping[Tags, Mapping[str, float]]  # those that would be retries, and until when
     learnt: Collection[str]  # untagged candidates that are mastered, each by itself
 
     def offers(self) -> Iterator[Offer]:
@@ -50,7 +51,8 @@ class Lesson:
         ready = self._unmastered - self._resting.keys() - self._locked
         for tags, question_ids in self._open.items():
             if serves := tuple(skill for skill in tags if skill in ready):
-                fresh = [one for one in question_ids if one not in self.just_tried]
+                tried = self.just_tried.get(tags)
+                fresh = [*filterfalse(tried.__contains__, question_ids)] if tried else question_ids
                 if fresh:
                     yield Offer(fresh, serves, not self._locked.isdisjoint(tags))
 
@@ -97,7 +99,9 @@ class Lesson:
         tried: dict[str, list[float]] = defaultdict(list)
         asked: dict[str, int] = defaultdict(int)
         for tags, question_ids in self._open.items() if self.just_tried else ():
-            ends = [self.just_tried[one] for one in question_ids if one in self.just_tried]
+            ends = [
+                end for one, end in self.just_tried.get(tags, {}).items() if one not in self.learnt
+            ]
             for skill in tags:
                 tried[skill] += ends
                 asked[skill] += len(question_ids)
