@@ -3,7 +3,7 @@ CREATE TABLE learntrace_alembic_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT learntrace_alembic_version_pkc PRIMARY KEY (version_num)
 );
-INSERT INTO "learntrace_alembic_version" VALUES('0007');
+INSERT INTO "learntrace_alembic_version" VALUES('0008');
 CREATE TABLE learntrace_announced (
 	tenant TEXT NOT NULL, 
 	student_id TEXT NOT NULL, 
@@ -30,6 +30,13 @@ CREATE TABLE learntrace_changes (
 	changed_at TEXT NOT NULL, 
 	cause TEXT NOT NULL, 
 	PRIMARY KEY (serial)
+);
+CREATE TABLE learntrace_checkpoints (
+	tenant TEXT NOT NULL, 
+	student_id TEXT NOT NULL, 
+	slot INTEGER NOT NULL, 
+	state BLOB NOT NULL, 
+	PRIMARY KEY (tenant, student_id, slot)
 );
 CREATE TABLE learntrace_corrections (
 	tenant TEXT NOT NULL, 
@@ -235,11 +242,11 @@ INSERT INTO "learntrace_sums" VALUES('repaired',7223850127557056,0,1,4096,940,34
 CREATE TABLE learntrace_tenants (
 	tenant TEXT NOT NULL, 
 	model_id TEXT, 
-	tags_version BIGINT NOT NULL, renamed TEXT, merged_at TEXT, deleted_at TEXT, 
+	tags_version BIGINT NOT NULL, renamed TEXT, merged_at TEXT, deleted_at TEXT, catalog_stamp BIGINT, 
 	PRIMARY KEY (tenant)
 );
-INSERT INTO "learntrace_tenants" VALUES('default','frozen-26abfe63619d',0,NULL,NULL,NULL);
-INSERT INTO "learntrace_tenants" VALUES('repaired',NULL,3,'{"frac": "fractions"}','2027-01-08 10:24:18.768447+00:00',NULL);
+INSERT INTO "learntrace_tenants" VALUES('default','frozen-26abfe63619d',0,NULL,NULL,NULL,NULL);
+INSERT INTO "learntrace_tenants" VALUES('repaired',NULL,3,'{"frac": "fractions"}','2027-01-08 10:24:18.768447+00:00',NULL,NULL);
 CREATE INDEX learntrace_statements_student ON learntrace_statements (student_id);
 CREATE INDEX learntrace_rejects_student ON learntrace_rejects (student_id);
 CREATE INDEX learntrace_mastery_review ON learntrace_mastery (tenant, review_at) WHERE review_at IS NOT NULL;
@@ -287,4 +294,5 @@ FROM (
     UNION SELECT tenant, skill FROM learntrace_skills
 ) used
 LEFT JOIN learntrace_skills s ON s.tenant = used.tenant AND s.skill = used.skill;
+CREATE INDEX learntrace_questions_changed ON learntrace_questions (tenant, tags_version);
 COMMIT;

@@ -188,3 +188,15 @@ def test_exported_mastery_follows_a_retagging(write, command, imported, tmp_path
 def test_an_export_that_cannot_be_written_says_why(command, tmp_path, name):
     with pytest.raises(learntrace.InvalidInputError, match=name):
         command("export", "mastery", tmp_path / name)
+
+
+def test_a_question_file_names_skills_and_options(tmp_path, sqlite_url):
+    questions = tmp_path / "questions.csv"
+    questions.write_text(
+        "question_id,skills,skill_text,choices\n"
+        "q1,9,Sets,yes|no\nq2,9|10,Sets | Joins,\nq3,1|2,A | B,\n"
+    )
+    cli("import", "--questions", questions, "--database", sqlite_url)
+    with learntrace.connect(sqlite_url) as sdk:
+        assert {id_: one.name for id_, one in sdk.skills().items()} == {"9": "Sets", "10": "Joins"}
+        assert sdk.questions()["q1"].choices == {"yes": "yes", "no": "no"}

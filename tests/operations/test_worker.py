@@ -1,4 +1,6 @@
 import json
+import re
+import subprocess
 
 import httpx
 from kafka import TopicPartition
@@ -7,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import learntrace
 from scripts.servers import free_port
 from tests.faults import tools
-from tests.support import cli, consumer, eventually, sql
+from tests.support import LEARNTRACE, cli, consumer, count, differences, eventually, sql
 
 
 def test_endpoints_follow_an_outage_and_sigterm_exits_cleanly(on_kafka, postgres_url):
@@ -81,3 +83,27 @@ def test_a_compacted_topic_is_refused(on_kafka, monkeypatch):
         admin.create_topics({name: compacted | {"configs": {"cleanup.policy": "compact"}}})
     monkeypatch.setenv("LEARNTRACE_TOPIC", name)
     assert "cleanup.policy" in cli("consume", status=1).stderr
+
+
+def test_one_command_runs_several_workers_that_share_a_refold_and_stop_together(
+    on_kafka, postgres_url
+):
+    stale = "SELECT count(*) FROM learntrace_student_states WHERE model_id = 'old'"
+    command = [LEARNTRACE, "consume", "--processes=2"]
+    with (
+        learntrace.connect() as sdk,
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as parent,
+    ):
+        try:
+            shares = (line for line in parent.stderr if re.search(r"partitions \[\d, \d\]", line))
+            assert next(shares)[-10:] != next(shares)[-10:]
+            sdk.record_responses(learntrace.Response(n, "q", correct=True) for n in range(100))
+            eventually(lambda: count(postgres_url, "student_states") == 100)
+            sql(postgres_url, "UPDATE learntrace_student_states SET model_id = 'old'")
+            sql(postgres_url, "UPDATE learntrace_tenants SET tags_version = 1")
+            eventually(lambda: sql(postgres_url, stale) == [(0,)])
+        finally:
+            parent.kill()
+        parent.communicate(timeout=60)  # the pipe closes only once the workers have gone too
+    assert differences(postgres_url) == []
+    assert "broker" in cli("consume", "--processes=2", "--kafka=", status=1).stderr

@@ -221,3 +221,18 @@ def test_it_sees_answers_that_the_consumer_has_not_applied(on_kafka):
         assert {receipt.via for receipt in answer(sdk, "a", "1" * 20)} == {"kafka"}
         assert sdk.next_question("ada").reason is Reason.ALL_MASTERED
         assert len(sdk.history("ada")) == 20
+
+
+def test_another_clients_change_to_the_catalog_counts_at_once(database_url):
+    def offered():
+        return {one.question_id for one in reader.next_questions("ada", count=9)}
+
+    with learntrace.connect(database_url) as reader, learntrace.connect(database_url) as editor:
+        editor.register_questions([Question("a", ["x"]), Question("b", ["x"], retired=True)])
+        assert offered() == {"a"}
+        editor.register_questions([Question("a", retired=True), Question("b", retired=False)])
+        assert offered() == {"b"}
+        editor.record_response("bob", "c", correct=True, skills=["x"])
+        assert offered() == {"b", "c"}
+        editor.regrade_question("b", void=True)
+        assert offered() == {"c"}

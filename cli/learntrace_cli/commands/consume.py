@@ -3,12 +3,14 @@
 import signal
 import sys
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from typing import Annotated
 
 import typer
 
 from learntrace_cli.options import Database, Json, Kafka, open_tracer, out, print_json
+from learntrace_cli.running import as_a_command
 
 app = typer.Typer()
 rejects_app = typer.Typer(help="Messages that the consumer could not read.", no_args_is_help=True)
@@ -28,10 +30,30 @@ def consume(
         ),
     ] = None,
     metrics_host: Annotated[str, typer.Option(envvar="LEARNTRACE_METRICS_HOST")] = "127.0.0.1",
+    processes: Annotated[
+        int, typer.Option(min=1, max=256, help="So many workers. Each takes the next metrics port.")
+    ] = 1,
     database: Database = None,
     kafka: Kafka = None,
 ) -> None:
     """Apply events from Kafka to the database. Run more of these to share the partitions."""
+    from learntrace_consumer.worker.processes import run_all
+
+    work = partial(_consume, until_idle, metrics_host, metrics_port, database, kafka)
+    if processes == 1:
+        work(0)
+    elif not run_all(partial(as_a_command, work), processes):
+        raise typer.Exit(1)
+
+
+def _consume(
+    until_idle: bool,
+    host: str,
+    port: int | None,
+    database: str | None,
+    kafka: str | None,
+    number: int,
+) -> None:
     from learntrace.engine.tracer import Tracer
     from learntrace.store.database import open_database
     from learntrace.types.settings import Settings
@@ -48,9 +70,9 @@ def consume(
 
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)
-        if metrics_port:
+        if port:
             checks = {"/healthz": worker.is_alive, "/readyz": worker.is_ready}
-            stack.enter_context(metrics.serving(metrics_host, metrics_port, checks))
+            stack.enter_context(metrics.serving(host, port + number, checks))
         # A thread that is back from the database or the model should not wait 5 ms for its turn.
         sys.setswitchinterval(0.0005)
         worker.run(until_idle=until_idle)

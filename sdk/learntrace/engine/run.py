@@ -89,12 +89,10 @@ def _run(runs: Sequence[Run]) -> list[Folded]:
     for (_, state, steps), skills in zip(runs, encoded.practised, strict=True):
         if steps:
             state.last = steps[-1].order
-        own = [*enumerate((step.event_id for step in steps), end)]
-        end += len(steps)
-        predicted = {event_id: probabilities[at] for at, event_id in own}
-        tallied = (
-            {event_id: tallies[at] for at, event_id in own if at in tallies} if tallies else {}
-        )
+        event_ids, start, end = [step.event_id for step in steps], end, end + len(steps)
+        predicted = dict(zip(event_ids, probabilities[start:end], strict=True))
+        own = enumerate(event_ids, start) if tallies else ()
+        tallied = {event_id: tallies[at] for at, event_id in own if at in tallies}
         own_turns = []
         while turned and turned[-1][0] < end:
             at, slot, status = turned.pop()

@@ -11,6 +11,8 @@ from learntrace.store.catalog import Key
 from learntrace.store.log import Correction, Logged
 from learntrace.types.events import Order, ResponseEvent, order_of
 
+_make = tuple.__new__  # takes half the time of calling the class
+
 
 class Step(NamedTuple):
     """A response that counts, with its corrections made and the catalog's skills."""
@@ -69,7 +71,7 @@ def steps_of(
         if score is None:
             continue
         order = order_of(response.occurred_at, response.recorded_at, response.event_id)
-        answer = Answer(
+        answer = (
             entry.same_as or response.question_id,
             entry.skills,
             score,
@@ -78,6 +80,8 @@ def steps_of(
             response.hints,
             entry.guess,
         )
-        steps.append(Step(order, response.event_id, answer, response.choice))
+        steps.append(
+            _make(Step, (order, response.event_id, _make(Answer, answer), response.choice))
+        )
     steps.sort()
     return steps

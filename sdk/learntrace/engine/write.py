@@ -69,8 +69,9 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
     announce(transaction, parts, usual)
 
 
-def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[ResponseRow]:
+def response_rows(news: News, folded: Folds, *, live: bool) -> list[ResponseRow]:
     tenant, model_id, stored = news.scope.tenant, news.scope.model.id, news.scope.stored
+    rows = []
     for student in sorted(news.responses):
         predicted, tallied = folded[student].predicted, folded[student].tallies
         before = stored[student].state if folded[student].refolded and student in stored else None
@@ -78,7 +79,7 @@ def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[Response
             late = before and (
                 order_of(event.occurred_at, event.recorded_at, event.event_id) < before.last
             )
-            yield ResponseRow(
+            row = (
                 tenant,
                 student,
                 event.event_id,
@@ -97,6 +98,8 @@ def response_rows(news: News, folded: Folds, *, live: bool) -> Iterator[Response
                 event.merged_from if type(event) is Forwarded else None,
                 event.course,
             )
+            rows.append(row)
+    return log.RESPONSES.named(rows)
 
 
 def mastery_rows(students: Iterable[tuple[str, str, State, Iterable[str]]]) -> list[MasteryRow]:

@@ -13,7 +13,15 @@ import numpy as np
 
 from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
-from learntrace.model.steps import UNKNOWN, Steps, day_of, gap_between, pad, take_steps, waves
+from learntrace.model.steps import (
+    UNKNOWN,
+    Steps,
+    day_of,
+    gap_between,
+    narrow_waves,
+    pad,
+    take_steps,
+)
 from learntrace.model.vocabulary import KnownQuestion, Vocabulary
 from learntrace.types.errors import BundleError
 
@@ -81,7 +89,7 @@ class Runner:
 
     def moves(self, states: Sequence[State], steps: Steps) -> Floats:
         """Takes the steps, and gives [2, N, K]: each skill's mastery just before and after each."""
-        before = np.empty_like(steps.mastery)
+        before = np.zeros_like(steps.mastery)
         self.run_steps(states, steps, before)
         return np.stack([before, steps.mastery])
 
@@ -94,24 +102,25 @@ class Runner:
         mastery = np.empty(len(memory), np.float32)
         probability = np.empty(len(steps.key), np.float32)
         mask = (steps.slots > 0).astype(np.float32)
-        for who, step in waves(steps.lengths, ROWS_PER_CALL):
-            slots = steps.slots[step]
+        for who, step, width in narrow_waves(steps, ROWS_PER_CALL):
+            own = step, slice(width)
+            slots = steps.slots[own]
             inputs = {
                 "student": students[who],
                 "memory": memory.take(slots, 0),
                 "question": self._questions.take(steps.question[step], 0),
                 "key": steps.key[step],
-                "skills": self._skills.take(steps.skills[step], 0),
-                "mask": mask[step],
+                "skills": self._skills.take(steps.skills[own], 0),
+                "mask": mask[own],
                 "day": steps.day[step],
                 "gap": steps.gap[step],
-                "skill_gaps": steps.skill_gaps[step],
+                "skill_gaps": steps.skill_gaps[own],
                 "outcome": steps.outcome[step],
             }
             outputs = self._update(**inputs)
             if before is not None:
-                before[step] = self._mastery(**inputs)[0]
-            steps.mastery[step] = outputs[-1]
+                before[own] = self._mastery(**inputs)[0]
+            steps.mastery[own] = outputs[-1]
             probability[step], students[who], memory[slots], mastery[slots] = outputs
             memory[0] = 0
         if not np.isfinite(probability.sum() + mastery[1:].sum()):

@@ -14,6 +14,7 @@ from learntrace.model.vocabulary import Vocabulary
 
 DAY = 86_400.0
 UNKNOWN = -1.0  # a day, gap, duration or count of hints that nobody recorded
+WORTH_A_CALL = 256  # so many steps on one skill make up for a call of their own
 
 Ints = NDArray[np.int64]
 
@@ -82,8 +83,7 @@ def take_steps(
             state.answers += 1
             state.earned += score
             for skill, skill_row in zip(skills, skill_rows, strict=True):
-                known = state.skills.get(skill)
-                if known is None:
+                if (known := state.skills.get(skill)) is None:
                     known = state.skills[skill] = SkillState(b"")
                 if skill not in slots:
                     slot_states.append(known)
@@ -97,8 +97,8 @@ def take_steps(
                 )
                 known.time = time
 
-    answers = np.array(per_answer).reshape(-1, 12)
-    padded = pad(np.array(per_skill).reshape(-1, 4), answers[:, 0])
+    answers = np.fromiter(per_answer, float, len(per_answer)).reshape(-1, 12)
+    padded = pad(np.fromiter(per_skill, float, len(per_skill)).reshape(-1, 4), answers[:, 0])
     return Steps(
         lengths=[len(run) for run in runs],
         question=answers[:, 1].astype(np.int64),
@@ -112,7 +112,7 @@ def take_steps(
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),
         attempts=padded[..., 3].astype(np.int64),
-        mastery=np.empty(padded.shape[:2], np.float32),
+        mastery=np.zeros(padded.shape[:2], np.float32),
         slot_states=slot_states,
         practised=practised,
     )
@@ -140,3 +140,20 @@ def waves(lengths: Sequence[int], most: int) -> Iterator[tuple[Ints | slice, Int
     for wave, size in enumerate(sizes.tolist()):
         for first, last in pairwise([*range(0, size, most), size]):
             yield longest_first[first:last], starts[first:last] + wave
+
+
+def narrow_waves(steps: Steps, most: int) -> Iterator[tuple[Ints | slice, Ints | slice, int]]:
+    """`waves`, with how many skills' columns each needs. Padding costs as much as a skill does."""
+    widest = steps.slots.shape[1]
+    if widest == 1 or len(steps.lengths) < WORTH_A_CALL:
+        yield from ((who, step, widest) for who, step in waves(steps.lengths, most))
+        return
+    widths = np.count_nonzero(steps.slots, 1)
+    for wave in waves(steps.lengths, len(widths)):
+        both = np.array(wave)
+        is_single = widths[both[1]] == 1
+        apart = is_single.sum() >= WORTH_A_CALL
+        for part in (both[:, is_single], both[:, ~is_single]) if apart else (both,):
+            for first in range(0, part.shape[1], most):
+                who, step = part[:, first : first + most]
+                yield who, step, int(widths[step].max())

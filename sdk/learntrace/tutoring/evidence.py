@@ -130,5 +130,7 @@ def mark(states: Sequence[State], runs: Sequence[Sequence[Answer]], steps: Steps
             if minute - (stamp >> 1) < RETRY_MINUTES:
                 break
             del tried[oldest]
-    right, wrong, unaided, guesses, first = np.array(marks, np.float32).reshape(-1, 5).T
+    right, wrong, unaided, guesses, first = (
+        np.fromiter(marks, np.float32, len(marks)).reshape(-1, 5).T
+    )
     return Marks(right, wrong, unaided, guesses, first > 0)

@@ -26,11 +26,14 @@ def decode_responses(messages: Sequence[bytes]) -> Sequence[ResponseEvent | None
 
 
 def _parsed(message: bytes) -> ResponseEvent | None:
+    if len(message) > MAX_MESSAGE_BYTES or b'"response"' not in message:
+        return None
     try:
-        is_plain = len(message) <= MAX_MESSAGE_BYTES and b'"response"' in message
-        return _parse(message) if is_plain else None
+        event = _parse(message)
     except ValueError, RecursionError:
         return None
+    # A time that was clamped can no longer be checked.
+    return None if event.occurred_at is event.recorded_at else event
 
 
 def _are_as_decoded(events: list[ResponseEvent]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, cast
 
+import numpy as np
 import psycopg
 from psycopg.adapt import Dumper
 from psycopg.copy import FileWriter
@@ -29,24 +30,39 @@ _TYPE_NAMES = {
 }
 
 
+_NUMBERS = {"bool": "?", "float8": ">f8", "int4": ">i4", "int8": ">i8"}
+
+
 class _Array:
     """A column of values in the binary format. psycopg's own lists take several times as long."""
 
     def __init__(self, column: Column[Any], items: Sequence[Any]) -> None:
-        oid, dump = _dumper(_type_name(column))
-        header = struct.pack("!iiIii", 1, 1, oid, len(items), 1)
-        if None in items:
-            contents = [b"" if item is None else dump(item) for item in items]
-            lengths = [-1 if i is None else len(c) for i, c in zip(items, contents, strict=True)]
-        else:
-            contents = list(map(dump, items))
-            lengths = list(map(len, contents))
-        parts = [header] * (2 * len(items) + 1)
-        parts[1::2], parts[2::2] = map(_length, lengths), contents
-        self.content = b"".join(parts)
+        type_name = _type_name(column)
+        header = struct.pack("!iiIii", 1, 1, _dumper(type_name)[0], len(items), 1)
+        self.content = header + _packed(type_name, items)
+
+
+def _packed(type_name: str, items: Sequence[Any]) -> bytes:
+    """Each item after its length."""
+    dump = _dumper(type_name)[1]
+    if len(items) > 1 and items[0] is items[-1] and items.count(items[0]) == len(items):
+        return _packed(type_name, items[:1]) * len(items)
+    if None in items:
+        return b"".join(
+            [_NULL if one is None else _length(len(c := dump(one))) + c for one in items]
+        )
+    if (code := _NUMBERS.get(type_name)) and len(items) > 16:
+        packed = np.empty(len(items), [("length", ">i4"), ("value", code)])
+        packed["length"], packed["value"] = np.dtype(code).itemsize, items
+        return packed.tobytes()
+    parts = [b""] * (2 * len(items))
+    parts[1::2] = contents = list(map(dump, items))
+    parts[::2] = map(_length, map(len, contents))
+    return b"".join(parts)
 
 
 _length = struct.Struct("!i").pack
+_NULL = _length(-1)
 
 
 @cache
