@@ -23,5 +23,8 @@ def install(extras: str) -> Path:
         source = f"learntrace[{extras}] @ git+{ROOT.as_uri()}@{commit}"
         pins = ["--constraints", ROOT / "constraints.txt"]
         subprocess.run([uv, "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
-        subprocess.run([uv, "pip", "install", "-q", "-p", folder, *pins, source], check=True)
+        subprocess.run(
+            [uv, "pip", "install", "-q", "-p", folder, "--compile-bytecode", *pins, source],
+            check=True,
+        )
     return folder / "bin"

@@ -2,7 +2,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks.speed import calls, drain, growth, interfaces, latency, model_only, wide
+from benchmarks.speed import calls, drain, growth, interfaces, latency, model_only, versions, wide
 from benchmarks.speed.bench import CACHE, Bench
 from scripts.servers import Kafka, Postgres
 
@@ -13,9 +13,13 @@ PARTS = {
     "kafka-calls": calls.on_kafka,
     "embedded-calls": calls.embedded,
     "long-history": growth.long_history,
+    "long-logs": growth.changes_to_long_logs,
     "many-students": growth.many_students,
     "tenants": drain.many_tenants,
     "bulk": drain.bulk,
+    "databases": drain.databases,
+    "release-calls": versions.beside_release,
+    "features": versions.features,
     "wide-file": wide.run,
     "model": model_only.run,
     "interfaces": interfaces.run,

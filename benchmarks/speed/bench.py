@@ -1,6 +1,7 @@
 """What the parts share: servers, fresh databases and topics, and the table of results."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -69,7 +70,7 @@ class Bench:
         )
         wanted = f" (target {target})" if target else ""
         print(
-            f"  {work}: {ours:,.0f} {unit}; {beside}: {theirs:,.0f}; {ratio:.2f}x{wanted}",
+            f"  {work}: {ours:,.5g} {unit}; {beside}: {theirs:,.5g}; {ratio:.2f}x{wanted}",
             flush=True,
         )
 
@@ -114,13 +115,16 @@ def environment(settings, url):
 
 
 @contextmanager
-def consumer(settings, url, program=LEARNTRACE):
+def consumer(settings, url, program=LEARNTRACE, *options):
     """`learntrace consume`, from the moment that it has its partitions."""
     with subprocess.Popen(
-        [program, "consume"], env=environment(settings, url), stderr=subprocess.PIPE, text=True
+        [program, "consume", *options],
+        env=environment(settings, url),
+        stderr=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
-            if not any("Reading partitions [0" in line for line in process.stderr):
+            if not any(re.search(r"Reading partitions \[\d", line) for line in process.stderr):
                 raise RuntimeError("the consumer did not start")
             yield process
         finally:

@@ -32,6 +32,42 @@ def long_history(bench):
         late, early = (1e6 * median(times) for times in zip(*pairs, strict=True))
         bench.compare(f"the 10,000th answer, {name}", late, "the 10th", early, "us", "<= 1.2")
 
+    _on_each_store(bench, compare)
+
+
+def changes_to_long_logs(bench):
+    """What should cost the same in a long log as in a short one."""
+    sizes = 50_000, 200, 10_000, 100
+    events = loads.simulated(1, max(sizes))
+
+    def compare(name, sdk):
+        for size in sizes:
+            sdk.record_events([replace(event, student_id=str(size)) for event in events[:size]])
+
+        def late(size, back):
+            event = replace(events[size - back], student_id=str(size), event_id=f"late-{back}")
+            sdk.record_events([event])
+
+        for work, call, pair in (
+            ("a late answer", late, sizes[:2]),
+            (
+                "a regrade",
+                lambda size, back: sdk.regrade(size, events[size - back].event_id, score=0.5),
+                sizes[:2],
+            ),
+            ("the last 20 of history", lambda size, _: sdk.history(size, last=20), sizes[2:]),
+            ("due_for_review", lambda size, _: sdk.due_for_review(size), sizes[2:]),
+        ):
+            pairs = [[timed(call, size, back) for size in pair] for back in range(2, 101, 7)]
+            long, short = (1000 * median(times) for times in zip(*pairs, strict=True))
+            bench.compare(
+                f"{work}, {pair[0]:,} answers, {name}", long, pair[1], short, "ms", "<= 2"
+            )
+
+    _on_each_store(bench, compare)
+
+
+def _on_each_store(bench, compare):
     with tempfile.TemporaryDirectory() as folder, bench.database(loads.bundle()) as url:
         path = install(Path(folder, "bench.db"), loads.bundle())
         for name, database in (("SQLite", path), ("PostgreSQL", url)):

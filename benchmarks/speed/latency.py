@@ -77,4 +77,4 @@ def run(bench):
     bench.report("record to visible, idle, p99", np.percentile(idle, 99), "ms")
     bench.compare("the load", achieved, "full load", full_rate, "events/s", "0.5")
     bench.report("record to visible, loaded, p50", np.percentile(loaded, 50), "ms")
-    bench.report("record to visible, loaded, p99", np.percentile(loaded, 99), "ms", "<= 250")
+    bench.report("record to visible, loaded, p99", np.percentile(loaded, 99), "ms", "<= 150")
