@@ -61,6 +61,8 @@ def mariadb_server():
 @pytest.fixture(scope="session")
 def mysql_server():
     with MySQL() as server:
+        # No test crashes it, and each makes two dozen tables.
+        sql(server.url, "SET GLOBAL innodb_flush_log_at_trx_commit = 0, sync_binlog = 0")
         yield server
 
 

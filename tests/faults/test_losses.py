@@ -87,6 +87,7 @@ def test_an_idle_worker_notices_a_restore_that_broke_no_connection(on_kafka, pos
         eventually(lambda: logged(postgres_url) == {"a", "b"})
         sql(postgres_url, "DELETE FROM learntrace_student_states")
         sql(postgres_url, "DELETE FROM learntrace_responses")
+        sql(postgres_url, "DELETE FROM learntrace_sums")
         sql(postgres_url, "UPDATE learntrace_positions SET next_offset = 0")
         eventually(lambda: logged(postgres_url) == {"a", "b"})
     assert differences(postgres_url) == []

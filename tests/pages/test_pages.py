@@ -273,3 +273,8 @@ def test_the_server_shows_its_database_behind_a_token(sdk):
     lengthened = {"Cookie": f"learntrace={int(until) + 1}.{proof}"}
     assert client.get("/dashboard/", headers=lengthened).url.path == "/dashboard/sign-in"
     assert table(client.get("/dashboard/class.csv", headers=headers("read")))
+
+
+def test_an_answer_given_in_another_course_is_not_listed(sdk, teacher):
+    sdk.record_responses(answers("dee", "add", "1", "french") + answers("dee", "divide", "1", None))
+    assert [row["Question id"] for row in table(teacher.get("answers.csv?id=dee"))] == ["divide0"]

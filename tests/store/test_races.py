@@ -73,3 +73,18 @@ def test_a_state_of_the_model_that_was_just_replaced_is_refolded(url):
         list(refold_stale(tracer, "default"))
         active = tracer.models.active("default").id
     assert sql(url, "SELECT model_id FROM learntrace_student_states") == [(label_of(active),)]
+
+
+def test_a_question_that_is_registered_while_its_first_answer_is_folded(postgres_url, monkeypatch):
+    run_steps, waiting = Model.run_steps, [learntrace.Question("q", ["add"], options=4)]
+
+    def registering_meanwhile(*arguments):
+        if waiting:
+            other.register_questions([waiting.pop()])
+        return run_steps(*arguments)
+
+    with learntrace.connect(postgres_url) as sdk, learntrace.connect(postgres_url) as other:
+        other.record_response("bob", "earlier", correct=True)
+        monkeypatch.setattr(Model, "run_steps", registering_meanwhile)
+        sdk.record_response("ada", "q", correct=True, skills=["add"])
+        assert sdk.mastery("ada")["add"].evidence == 0.75

@@ -281,3 +281,11 @@ def test_the_views(database_url):
     assert view("skills", "skill, name") == {("add", "Adding"), ("Add é", "Add é")}
     sql(database_url, "UPDATE learntrace_mastery SET review_at = last_practiced")
     assert view("mastery", "mastered") == {(0,)}
+
+
+def test_a_void_outlasts_joining_the_question_to_another(sqlite_url):
+    with learntrace.connect(sqlite_url) as sdk:
+        sdk.record_response("ada", "b", correct=True, skills=["add"])
+        sdk.regrade_question("b", void=True)
+        sdk.register_questions([learntrace.Question("b", same_as="a")])
+        assert sdk.mastery("ada") == {}

@@ -39,11 +39,11 @@ def import_(
     options: ReadOptions,
 ) -> None:
     """Store past answers. Importing them again adds nothing twice."""
-    from learntrace.engine.lessons import skill_names
     from learntrace.formats.importing import Importer
     from learntrace.formats.questions import Catalog, read_catalog
     from learntrace.formats.reading import Reading
     from learntrace.formats.report import Outcome
+    from learntrace.store.skills import skill_names
 
     if not files and not questions:
         raise InvalidInputError("name a file of answers, or give --questions FILE")

@@ -97,7 +97,9 @@ class Services:
         users = {one.student_id: one.user_id for one in self.learners() if one.student_id}
         classroom = Classroom(sdk.for_tenant(self._platform.setup.tenant))
         tags = classroom.questions_of(self._course.id, list(users))
-        skills = set().union(*tags.values()) - {OVERALL}
+        grid, _ = classroom.levels(list(users))
+        # A skill whose answers were all voided would keep full marks out of reach.
+        skills = set().union(*tags.values()) & set().union(*grid.values()) - {OVERALL}
         service = AssignmentsGradesService(self._connector, cast(Any, self._course.grades))
         column, failure = None, None
         if "lineitem" not in (self._course.grades or {}):
@@ -106,7 +108,7 @@ class Services:
             )
             with calling(self._platform.issuer):
                 column = service.find_or_create_lineitem(wanted)
-        for student, row in classroom.levels(list(users))[0].items():
+        for student, row in grid.items():
             levels = [row[skill][0] for skill in skills & row.keys()]
             if not levels:
                 continue

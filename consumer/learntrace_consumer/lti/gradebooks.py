@@ -3,12 +3,11 @@
 import asyncio
 import logging
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 
 from fastapi import HTTPException
 
-from learntrace import Client
+from learntrace import Client, LearntraceError
 from learntrace_consumer.lti.courses import Course, ServiceError, Services
 from learntrace_consumer.lti.platforms import Platform
 from learntrace_consumer.lti.registry import Registry
@@ -46,8 +45,10 @@ async def keep_sending(sdk: Client, registry: Registry) -> None:
     def send_all() -> None:
         for course in registry.read("gradebook", Course):
             if platform := registry.platform(course.platform):
-                with suppress(ServiceError):  # which is logged
+                try:
                     Services(registry, platform, course).send_grades(sdk, sent[course.name])
+                except (ServiceError, LearntraceError) as error:
+                    logger.warning("The gradebook of %a was not updated: %s", course.id, error)
 
     while True:
         try:

@@ -55,7 +55,7 @@ def student_page(visit: Visiting, id: str = "") -> Response:
         stuck=[one.name for one in skills if one.level == Level.STUCK],
         due=[one.name for one in skills if one.level == Level.DUE],
         mastered=sum(one.level == Level.MASTERED for one in skills),
-        # An LMS may keep a quiz's questions and marks from students until it closes.
+        # An LMS may keep a quiz's questions and answers from students until it closes.
         answers=_answers(visit, student)[:LATEST_ANSWERS] if visit.is_teacher else [],
     )
 
@@ -88,7 +88,7 @@ def skill_rows(visit: Visit, students: list[str]) -> Iterator[tuple[object, ...]
 def _answers(visit: Visit, student: str) -> list[_Answer]:
     """The latest first."""
     found = []
-    for _, _, answer, choice in reversed(visit.classroom.answers(student)):
+    for _, _, answer, choice in reversed(visit.classroom.answers(student, visit.course)):
         if question := visit.questions.get(answer.question_id):
             when = f"{as_datetime(answer.time):%F %H:%M}" if answer.time else ""
             chosen = (question.choices or {}).get(choice or "", choice or "")

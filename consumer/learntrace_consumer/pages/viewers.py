@@ -17,7 +17,7 @@ class Teacher:
     students: Mapping[Any, str] | None  # each id with the name to show. None: everyone
     _: KW_ONLY
     title: str = "Your class"
-    course: IdLike | None = None  # leaves out what was answered in other courses
+    course: IdLike | None = None  # leaves out other courses' answers, questions and skills
     tenant: IdLike | None = None
     may_edit: bool = True  # tag, retire and re-key questions
     notices: Sequence[str] = ()

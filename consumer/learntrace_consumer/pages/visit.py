@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from learntrace import OVERALL, Client, Question, QuestionReport
 from learntrace.client.base import checked_id
 from learntrace.client.classroom import Classroom, Grid
-from learntrace.engine.lessons import skill_names
+from learntrace.store.skills import skill_names
 from learntrace_consumer.pages import rendering, words
 from learntrace_consumer.pages.viewers import Learner, Teacher, Viewer
 

@@ -31,8 +31,15 @@ class Classroom(ClientBase):
 
         return self._read(student_ids, read, at)
 
-    def answers(self, student_id: str) -> list[Step]:
-        return self._read([student_id], lambda now: now.steps([student_id])[0])
+    def answers(self, student_id: str, course: str | None) -> list[Step]:
+        """In the course or in none."""
+
+        def read(now: Snapshot) -> list[Step]:
+            where = now.scope.transaction, self.tenant, course or "", now.present(student_id)
+            hidden = courses.answered_elsewhere(*where) if course else ()
+            return [step for step in now.steps([student_id])[0] if step.event_id not in hidden]
+
+        return self._read([student_id], read)
 
     def refold(self, student_ids: Sequence[str]) -> None:
         """After a change of tags, which every read would otherwise work out again."""
@@ -51,8 +58,7 @@ class Classroom(ClientBase):
 
     def present(self, student_ids: Sequence[str]) -> list[str]:
         """The ids that their answers are under, which differ after a merge."""
-        found = self._query(partial(merges.of, students=student_ids))
-        into = {one.student_id: one.merged_into for one in found}
+        into = self._query(partial(merges.present, students=student_ids))
         return list(dict.fromkeys(into.get(id_, id_) for id_ in student_ids))
 
     def courses_of(self, student_ids: Sequence[str]) -> set[str]:

@@ -6,9 +6,9 @@ from itertools import batched
 
 from learntrace.client.base import checked_ids
 from learntrace.client.catalog import Catalog
-from learntrace.engine.lessons import skill_names
 from learntrace.engine.snapshot import STUDENTS_PER_PAGE, Snapshot
 from learntrace.store import students
+from learntrace.store.skills import skill_names
 from learntrace.tutoring.health.report import QuestionReport, question_report
 from learntrace.tutoring.health.tries import Try
 from learntrace.types.fields import IdLike

@@ -69,8 +69,7 @@ class Repairing(ClientBase):
         """Makes two ids one student, for good. The old id goes on working, in every call."""
         old, new = checked_id(student_id), checked_id(into, "into")
         with self._stores.tracer.transaction(Mode.READ) as transaction:
-            found = merges.of(transaction, self.tenant, {old, new})
-        present = {one.student_id: one.merged_into for one in found}
+            present = merges.present(transaction, self.tenant, {old, new})
         if present.get(old, old) == present.get(new, new):
             return Repair()
         if old in present:

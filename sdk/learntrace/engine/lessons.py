@@ -1,13 +1,14 @@
 """Gathers from a snapshot what the tutoring rules decide on."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.vocabulary import OVERALL
 from learntrace.store.skills import read as read_skills
+from learntrace.store.skills import skill_names
 from learntrace.tutoring import choice
 from learntrace.tutoring.choice import Learner, QuestionRule
 from learntrace.tutoring.evidence import fresh_again
@@ -17,7 +18,6 @@ from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.standing import standings
 from learntrace.tutoring.stuck import Stuck, StuckRule
 from learntrace.tutoring.verdict import MasteryRule, assess
-from learntrace.types.inputs import Skill
 
 
 def recommend(
@@ -67,10 +67,6 @@ def as_named(
         replace(one, question_id=own[one.question_id]) if one.question_id in own else one
         for one in found
     )
-
-
-def skill_names(registered: Mapping[str, Skill]) -> dict[str, str]:
-    return {skill: one.name for skill, one in registered.items() if one.name}
 
 
 def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) -> list[Stuck]:

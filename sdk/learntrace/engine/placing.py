@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from learntrace.engine.lessons import as_named, skill_names
+from learntrace.engine.lessons import as_named
 from learntrace.engine.snapshot import Snapshot
 from learntrace.model.state import Answer, State
 from learntrace.model.steps import DAY
 from learntrace.store.skills import read as read_skills
+from learntrace.store.skills import skill_names
 from learntrace.tutoring.choice import SHORTLIST, QuestionRule
 from learntrace.tutoring.logistic import logit_of
 from learntrace.tutoring.placement import Item, place

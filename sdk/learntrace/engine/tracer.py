@@ -83,7 +83,7 @@ class Tracer(AbstractContextManager["Tracer"]):
             for one in mends:
                 stale = repair(transaction, self.models, self.erasures(one.tenant), one)
                 students.setdefault(one.tenant, set()).update(stale)
-            if rows := tenants.find_all(transaction, sorted(students), add=True):
+            if rows := tenants.find_all(transaction, sorted(students)):
                 prepared = []
                 for row in rows:
                     own, erasures = by_tenant.get(row.tenant, []), self.erasures(row.tenant)

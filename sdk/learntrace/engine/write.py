@@ -30,7 +30,10 @@ def write(batch: Sequence[News], folds: Sequence[Folds], *, live: bool) -> None:
     transaction = batch[0].scope.transaction
     usual = Cause.ANSWER if live else Cause.IMPORT
     transaction.expect_no_pause(WRITE_PAUSE_S)
-    catalog.tag(transaction, {news.scope.tenant: news.scope.new_tags for news, _ in parts})
+    scopes = (news.scope for news, _ in parts)
+    catalog.tag(
+        transaction, {s.tenant: {id_: s.entries[id_] for id_ in s.new_tags} for s in scopes}
+    )
     # From here to the commit, these students are ours alone.
     _write_states(transaction, parts, usual)
 

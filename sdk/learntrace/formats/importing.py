@@ -18,7 +18,7 @@ from learntrace.formats.sources.logs import NO_TARGET
 from learntrace.process import clock
 from learntrace.store import catalog, describing, log, merges
 from learntrace.store.catalog import Entry
-from learntrace.store.transaction import Mode, Transaction
+from learntrace.store.transaction import Mode
 from learntrace.types.events import (
     Event,
     MergeEvent,
@@ -78,7 +78,7 @@ class Importer:
             span = min(times) - margin, max(times) + margin
             sent = log.sent_between(transaction, self._tenant, *span, meeting.LIVE_IDS[lms])
             entries = catalog.read_entries(transaction, self._tenant, None) if sent else {}
-            merged = self._merged(transaction, {row.student_id for row in rows})
+            merged = merges.present(transaction, self._tenant, {row.student_id for row in rows})
         if not sent:
             return answers
         rows = [row._replace(student_id=merged.get(row.student_id, row.student_id)) for row in rows]
@@ -112,8 +112,9 @@ class Importer:
         marks = rows.select("event_id", "score").rows()
         regrades, doubles = [], []
         for place, (student, event_id, _, sent_score, *_) in twins.items():
-            (own_id, score), now = marks[place], clock.now()
+            own_id, score = marks[place]
             correction = in_force.get(student, {}).get(event_id)
+            now = _time_to_outlast(correction)
             if score == sent_score or (correction and correction.score in (None, score)):
                 self._counts.already_stored += 1
             else:
@@ -161,7 +162,7 @@ class Importer:
             elif correction and correction.score in (None, answer.score):
                 self._counts.already_stored += 1
             else:
-                now = max(clock.now(), correction.outlasted_at) if correction else clock.now()
+                now = _time_to_outlast(correction)
                 regrades.append(
                     self._regrade(answer.student_id, answer.event_id, answer.score, now)
                 )
@@ -172,7 +173,7 @@ class Importer:
         rescores = [self._reading.asides.rescores[place] for place in places]
         students = list({rescore.student_id for rescore, _, _ in rescores})
         with self._tracer.transaction(Mode.READ) as transaction:
-            merged = self._merged(transaction, students)
+            merged = merges.present(transaction, self._tenant, students)
             logs = log.read(
                 transaction, self._tenant, list({merged.get(id_, id_) for id_ in students})
             )
@@ -198,10 +199,6 @@ class Importer:
                 report.add(Outcome.SKIPPED, NO_TARGET, [line])
         self._correct(regrades)
 
-    def _merged(self, transaction: Transaction, students: Collection[str]) -> dict[str, str]:
-        found = merges.of(transaction, self._tenant, students)
-        return {one.student_id: one.merged_into for one in found}
-
     def _regrade(self, student: str, event_id: str, score: float, time: datetime) -> RegradeEvent:
         # Its own time serves for both, so that the same rescoring read again changes nothing.
         return RegradeEvent(
@@ -216,3 +213,7 @@ class Importer:
     def _correct(self, corrections: Sequence[Event]) -> None:
         if corrections:
             self._counts.corrected += self._tracer.apply(corrections, live=False).stored
+
+
+def _time_to_outlast(correction: log.Correction | None) -> datetime:
+    return max(clock.now(), correction.outlasted_at) if correction else clock.now()

@@ -71,7 +71,8 @@ class _QuestionRow(NamedTuple):
     lineage: str | None = None
 
 
-_FOLDED = attrgetter("skills", "options", "same_as")  # what states depend on
+_FOLDED = attrgetter("skills", "options", "same_as", "keyed_at")  # what states depend on
+_MARKING = attrgetter("guess", "key", "same_as")
 _ENTRIES = Shape(tables.questions, _EntryRow)
 _QUESTIONS = Shape(tables.questions, _QuestionRow)
 
@@ -135,12 +136,17 @@ def followed(transaction: Transaction, tenant: str, entries: dict[str, Entry]) -
     return entries | found | others
 
 
-def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Tags]]) -> None:
-    """Adds the questions that events have named, and the skills that they have named."""
-    named = [(tenant, tags) for tenant, tags in by_tenant.items() if tags]
-    rows = (_QuestionRow(tenant, one, _text(tags[one])) for tenant, tags in named for one in tags)
+def tag(transaction: Transaction, by_tenant: Mapping[str, Mapping[str, Entry]]) -> None:
+    """Adds the questions that events have named, with the skills that they were folded with."""
+    named = [(tenant, folded) for tenant, folded in by_tenant.items() if folded]
+    rows = (_QuestionRow(name, id_, _text(own[id_].skills)) for name, own in named for id_ in own)
     _add_missing(transaction, rows)
-    for (name, tags), stored in zip(named, transaction.together(read_entries, named), strict=True):
+    for (name, folded), stored in zip(
+        named, transaction.together(read_entries, named), strict=True
+    ):
+        if any(_MARKING(stored[id_]) != _MARKING(one) for id_, one in folded.items()):
+            raise ConflictError  # another writer has registered it since
+        tags = {id_: one.skills for id_, one in folded.items()}
         if differing := [id_ for id_, own in tags.items() if stored[id_].skills != own]:
             tenant = tenants.lock(transaction, name)
             before = transaction.get(_QUESTIONS, name, differing)
@@ -170,6 +176,13 @@ def register_questions(transaction: Transaction, name: str, questions: Sequence[
         if one.same_as and (target := row_of(one.same_as)) != row:
             after[row.question_id] = row._replace(same_as=target.question_id)
             skills = united(_parse(target.skills), _parse(row.skills))
+            target = target._replace(
+                options=row.options if target.options is None else target.options
+            )
+            if row.keyed_at and not target.keyed_at:
+                target = target._replace(
+                    answer_key=row.answer_key, void=row.void, keyed_at=row.keyed_at
+                )
             row = target if target.registered else target._replace(skills=_text(skills))
         row = row._replace(
             **one.model_dump(include={"retired", "text", "options"}, exclude_none=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import or_
 
-from learntrace.store import log, tables
+from learntrace.store import courses, log, tables
 from learntrace.store.transaction import Shape, Transaction
 
 
@@ -24,7 +24,6 @@ class _Marker(NamedTuple):
 
 _NAMING = (
     tables.corrections,
-    tables.enrolments,
     tables.rejects,
     tables.statements,
     tables.announced,
@@ -64,6 +63,7 @@ class Erasures:
         transaction.upsert(_MARKERS, markers)
         for shape in (log.RESPONSES, log.CORRECTIONS):
             transaction.delete(shape, self._tenant, student, event_ids)
+        courses.drop_unanswered(transaction, self._tenant, student)
         for table in _NAMING:
             delete = table.delete().filter_by(tenant=self._tenant, student_id=student)
             if (time := table.c.get("occurred_at")) is not None:

@@ -37,6 +37,11 @@ def of(transaction: Transaction, tenant: str, students: Collection[str]) -> list
     return transaction.get(MERGES, tenant, list(students))
 
 
+def present(transaction: Transaction, tenant: str, students: Collection[str]) -> dict[str, str]:
+    """For those that were merged, the ids that they go by now."""
+    return {one.student_id: one.merged_into for one in of(transaction, tenant, students)}
+
+
 def groups(transaction: Transaction, tenant: str, students: Collection[str]) -> dict[str, Merge]:
     """Every old id of these people, under whichever id each is named."""
     present = {*students, *(merge.merged_into for merge in of(transaction, tenant, students))}

@@ -76,3 +76,7 @@ def rename(transaction: Transaction, tenant: str, old: str, new: str) -> None:
     skills = renamed(read(transaction, tenant), old, new)
     transaction.delete(_SKILLS, tenant, [old])
     _save(transaction, tenant, skills.values())
+
+
+def skill_names(registered: Mapping[str, Skill]) -> dict[str, str]:
+    return {skill: one.name for skill, one in registered.items() if one.name}

@@ -1,4 +1,4 @@
-"""What is derived from the log: students' states, and their rows of the mastery table."""
+"""What is derived from the log: students' states, checkpoints and rows of the mastery table."""
 
 import secrets
 from collections.abc import Iterable, Sequence

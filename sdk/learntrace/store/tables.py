@@ -41,7 +41,7 @@ tenants = Table(
     metadata,
     _key("tenant", _TENANT),
     Column("model_id", _ID),  # null: the starter
-    _required("tags_version", BigInteger),  # rises whenever a question's skills or options change
+    _required("tags_version", BigInteger),  # rises whenever a question's answers fold anew
     Column("renamed", ExactText()),  # a JSON object, from skills' old names to their present ones
     Column("merged_at", Instant),  # when two of its students were last merged
     Column("deleted_at", Instant),
@@ -145,7 +145,7 @@ questions = Table(
     _key("tenant", _TENANT),
     _key("question_id", _QUESTION_ID),
     _required("skills", ExactText()),  # a sorted JSON array
-    _required("tags_version", BigInteger),  # the tenant's, when skills or options last changed
+    _required("tags_version", BigInteger),  # the tenant's, when that last happened to this one
     _required("retired", Boolean),
     Column("text", ExactText()),
     Column("options", Integer),

@@ -42,11 +42,11 @@ def find(transaction: Transaction, name: str) -> Tenant | None:
     return next(iter(transaction.get(_TENANTS, name)), None)
 
 
-def find_all(transaction: Transaction, names: Collection[str], *, add: bool) -> list[Tenant]:
-    """Adding one that another writer has added meanwhile is a conflict."""
+def find_all(transaction: Transaction, names: Collection[str]) -> list[Tenant]:
+    """It adds the missing ones. One that another writer has added meanwhile is a conflict."""
     found = transaction.together(find, [[name] for name in names])
     rows = [row or Tenant(name) for name, row in zip(names, found, strict=True)]
-    if add and None in found:
+    if None in found:
         transaction.insert(_TENANTS, [row for row, old in zip(rows, found, strict=True) if not old])
     return rows
 

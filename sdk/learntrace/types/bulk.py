@@ -1,5 +1,6 @@
 """Many responses at once. msgspec parses them, and each field's rule sees each value only once."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from operator import attrgetter
@@ -13,6 +14,7 @@ from learntrace.types import fields
 from learntrace.types.events import MAX_MESSAGE_BYTES, ResponseEvent
 
 WORTH_IT_FROM = 16
+_NANOSECONDS = re.compile(rb"\.\d{7,}[Zz+-]").search  # which msgspec would round, not cut
 _parse = msgspec.json.Decoder(ResponseEvent).decode
 
 
@@ -26,7 +28,8 @@ def decode_responses(messages: Sequence[bytes]) -> Sequence[ResponseEvent | None
 
 
 def _parsed(message: bytes) -> ResponseEvent | None:
-    if len(message) > MAX_MESSAGE_BYTES or b'"response"' not in message:
+    is_typed = b'"type":"response"' in message or b'"type": "response"' in message
+    if not is_typed or len(message) > MAX_MESSAGE_BYTES or _NANOSECONDS(message):
         return None
     try:
         event = _parse(message)

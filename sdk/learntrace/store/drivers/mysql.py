@@ -21,7 +21,7 @@ _LITERALS: dict[type, Callable[[Any], str]] = {
     ExactText: lambda value: f"_utf8mb4 x'{value.encode().hex()}'",
     Bytes: lambda value: f"x'{value.hex()}'",
     Double: lambda value: f"{value:.16e}",
-    Instant: lambda value: f"'{value.astimezone(UTC).isoformat(' ')[:-6]}'",
+    Instant: lambda value: f"'{value.isoformat(' ')[:-6]}'",
 }
 
 
@@ -110,6 +110,8 @@ def _tuples(columns: Sequence[Column[Any]], values: Iterable[Values]) -> Iterato
     written = []
     for column, own in zip(columns, values, strict=True):
         write = _LITERALS.get(type(column.type), "{:d}".format)
+        if isinstance(column.type, Instant):  # or a repeated hour's two times would be equal
+            own = [value and value.astimezone(UTC) for value in own]
         literals = {value: "NULL" if value is None else write(value) for value in set(own)}
         written.append(map(literals.__getitem__, own))
     return map("({})".format, map(",".join, zip(*written, strict=True)))
