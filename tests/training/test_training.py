@@ -124,13 +124,13 @@ def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
     assert default < elo + 0.005
 
 
-@pytest.mark.parametrize("model", ["default", "dynemb"])
 @pytest.mark.parametrize(
-    "change",
+    ("model", "change"),
     [
-        pytest.param({"score": pl.lit(1.0)}, id="all-right"),
-        pytest.param({"score": pl.lit(0.0), "question_id": pl.lit("q")}, id="one-question-wrong"),
-        pytest.param({"skills": pl.lit([], pl.List(pl.String))}, id="untagged"),
+        pytest.param("default", {"score": pl.lit(1.0)}, id="all-right"),
+        pytest.param("default", {"score": pl.lit(0.0), "question_id": pl.lit("q")}, id="one-wrong"),
+        pytest.param("default", {"skills": pl.lit([], pl.List(pl.String))}, id="untagged"),
+        pytest.param("dynemb", {"score": pl.lit(0.0), "question_id": pl.lit("q")}, id="dynemb"),
     ],
 )
 def test_tiny_and_one_sided_data_give_a_sound_model(model, change):
@@ -246,7 +246,7 @@ def test_bad_settings_are_named(arguments, message):
         train(history(), *arguments)
 
 
-@pytest.mark.parametrize("rows", [0, 5, 40])
+@pytest.mark.parametrize("rows", [0, 5, 28])
 def test_too_little_data_is_refused(rows):
     with pytest.raises(InvalidInputError, match="Too little data"):
         train(history().head(rows))

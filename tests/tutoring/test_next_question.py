@@ -236,3 +236,11 @@ def test_another_clients_change_to_the_catalog_counts_at_once(database_url):
         assert offered() == {"b", "c"}
         editor.regrade_question("b", void=True)
         assert offered() == {"c"}
+
+
+def test_many_candidates_are_kept_to_and_may_be_unknown(sqlite_url):
+    with learntrace.connect(sqlite_url) as sdk:
+        sdk.register_questions(Question(n, ["x"], retired=n > 1) for n in range(3000))
+        for kept in ("0", "1"):
+            found = sdk.next_questions("ada", [kept, "unknown", *range(2, 3000)])
+            assert {one.question_id for one in found} == {kept, "unknown"}

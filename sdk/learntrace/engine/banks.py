@@ -1,47 +1,38 @@
 """A tenant's whole catalog, kept between reads for as long as the database's is the same."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from learntrace.model.runtime import Model
-from learntrace.model.vocabulary import Vocabulary, question_key
+from learntrace.model.vocabulary import Vocabulary
 from learntrace.store import catalog
-from learntrace.store.catalog import Entry, Tags
+from learntrace.store.catalog import Entry
 from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Transaction
+from learntrace.tutoring.pool import Pool
 
 MOST_QUESTIONS = 500_000  # kept, of all tenants together
+POOLS = 4  # kept for each
 # Version 0.1 retires a question without drawing a new stamp.
 LASTS_S = 60
 
 
-class Pool:
-    """The questions that a lesson may ask, in an order that does not depend on the caller's."""
-
-    def __init__(self, ids: Iterable[str], entries: Mapping[str, Entry], known: Vocabulary) -> None:
-        by_tags = defaultdict(list)
-        for id_ in sorted({entries[id_].same_as or id_ for id_ in ids}):
-            if not (entry := entries[id_]).retired:
-                by_tags[entry.skills or known.look_up(id_, ()).skills].append(id_)
-        self.by_tags: Mapping[Tags, list[str]] = dict(by_tags)
-
-    @cached_property
-    def by_key(self) -> Mapping[int, list[tuple[Tags, str]]]:
-        found = defaultdict(list)
-        for tags, question_ids in self.by_tags.items():
-            for id_ in question_ids:
-                found[question_key(id_)].append((tags, id_))
-        return dict(found)
+def pool_of(ids: Iterable[str], entries: Mapping[str, Entry], known: Vocabulary) -> Pool:
+    tags = {
+        entry.same_as or id_: entry.skills or known.look_up(entry.same_as or id_, ()).skills
+        for id_ in ids
+        if not (entry := entries.get(id_) or Entry()).retired
+    }
+    return Pool(tags, known.question_rows)
 
 
 class Bank(NamedTuple):
     version: object
     entries: dict[str, Entry]
     unregistered: list[str]
-    pool: Pool
+    pool: Callable[[tuple[str, ...] | None], Pool]  # of these candidates, or of all
 
 
 class Banks:
@@ -56,7 +47,8 @@ class Banks:
             return bank
         entries = catalog.followed(transaction, name, catalog.read_entries(transaction, name, None))
         unregistered = [id_ for id_, entry in entries.items() if not entry.registered]
-        bank = Bank(version, entries, unregistered, Pool(entries, entries, model.vocabulary))
+        pool = lru_cache(POOLS)(lambda ids: pool_of(ids or entries, entries, model.vocabulary))
+        bank = Bank(version, entries, unregistered, pool)
         if sum(len(one.entries) for one in list(self._kept.values())) > MOST_QUESTIONS:
             self._kept = {}
         self._kept[name] = bank

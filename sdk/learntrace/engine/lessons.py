@@ -13,7 +13,8 @@ from learntrace.tutoring import choice
 from learntrace.tutoring.choice import Learner, QuestionRule
 from learntrace.tutoring.evidence import fresh_again
 from learntrace.tutoring.history import untagged_questions
-from learntrace.tutoring.lesson import Lesson, Tags
+from learntrace.tutoring.lesson import Lesson
+from learntrace.tutoring.pool import Tags
 from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.standing import standings
 from learntrace.tutoring.stuck import Stuck, StuckRule
@@ -28,18 +29,18 @@ def recommend(
     mastery_rule: MasteryRule,
     rule: QuestionRule,
 ) -> Iterator[Recommendation]:
-    scope, model, state = snapshot.scope, snapshot.model, snapshot.states[student]
+    scope, state = snapshot.scope, snapshot.states[student]
     pool = scope.pool(candidates)
     registered = read_skills(scope.transaction, scope.tenant)
-    asked = {skill for tags in pool.by_tags for skill in tags}
+    asked = {skill for tags in pool.groups for skill in tags}
     needs = {skill: one.prerequisites for skill, one in registered.items() if one.prerequisites}
     named = list(asked.union(goals or (), needs, *needs.values()))
     just_tried: dict[Tags, dict[str, float]] = defaultdict(dict)
     for key, end in fresh_again(state, snapshot.now).items():
-        for tags, question_id in pool.by_key.get(key, ()):
-            just_tried[tags][question_id] = end
+        for question_id in pool.by_key.get(key, ()):
+            just_tried[pool.tags[question_id]][question_id] = end
     lesson = Lesson(
-        pool.by_tags,
+        pool.groups,
         asked if goals is None else goals,
         needs,
         standings(state, snapshot.mastery(mastery_rule, named)[student], mastery_rule),
@@ -50,7 +51,6 @@ def recommend(
         f"{student}/{sum(known.attempts for known in state.skills.values())}",
         list(state.tried),
         lambda question_ids: snapshot.forecasts(state, question_ids)[0].tolist(),
-        model.vocabulary.question_rows,
     )
     found = choice.recommend(lesson, learner, rule, skill_names(registered))
     # Finding the first reads the database, which must happen while the transaction lasts.
@@ -74,7 +74,7 @@ def stuck(snapshot: Snapshot, skills: Container[str] | None, rule: StuckRule) ->
         (student, skill, known)
         for student, state in snapshot.states.items()
         for skill, known in state.skills.items()
-        if skills is None or skill in skills
+        if known.attempts >= rule.min_attempts and (skills is None or skill in skills)
     ]
     pairs = list(compress(pairs, rule.holds([known for _, _, known in pairs])))
     states = [snapshot.states[student] for student, _, _ in pairs]

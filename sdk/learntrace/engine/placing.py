@@ -31,10 +31,10 @@ def recommend(
 ) -> Iterator[Recommendation]:
     scope, state = snapshot.scope, snapshot.states[student]
     registered = read_skills(scope.transaction, scope.tenant)
-    names, by_tags = skill_names(registered), scope.pool(candidates).by_tags
+    names, bank = skill_names(registered), scope.pool(candidates)
     if unknown := snapshot.unknown_skills(goals or ()):
         return iter([explained(Reason.UNKNOWN_SKILL, unknown, names=names)])
-    wanted = {skill for tags in by_tags for skill in tags} if goals is None else set(goals)
+    wanted = {skill for tags in bank.groups for skill in tags} if goals is None else set(goals)
     recent = dict.fromkeys(
         one.question_id
         for one in snapshot.answers(student).values()
@@ -43,9 +43,9 @@ def recommend(
     answered = [one for one in recent if wanted.intersection(snapshot.question(one).skills)]
     pool = sorted(
         one
-        for tags, question_ids in by_tags.items()
+        for tags, group in bank.groups.items()
         if wanted.intersection(tags)
-        for one in question_ids
+        for one in group.trained + group.new
         if one not in recent
     )
     random = Random(f"{student}/{state.answers}")

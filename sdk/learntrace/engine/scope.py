@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from learntrace.engine.banks import Banks, Pool
+from learntrace.engine.banks import Banks, pool_of
 from learntrace.model.runtime import Model
 from learntrace.store import catalog, states, tallies
 from learntrace.store.catalog import Entry, Tags
@@ -12,9 +12,11 @@ from learntrace.store.tenants import Tenant
 from learntrace.store.transaction import Transaction
 from learntrace.tutoring import calibration
 from learntrace.tutoring.calibration import NO_SUMS, Sums
+from learntrace.tutoring.pool import Pool
 from learntrace.types.changes import Cause
 from learntrace.types.fields import united
 
+MANY_CANDIDATES = 2000  # so many are taken from the whole catalog, which is kept
 _ABSENT = Entry()
 
 
@@ -48,9 +50,9 @@ class Scope:
 
     def pool(self, question_ids: Sequence[str] | None) -> Pool:
         """Of these questions or of all, which it looks up."""
-        if question_ids is not None:
+        if question_ids is not None and len(question_ids) < MANY_CANDIDATES:
             self.look_up(question_ids)
-            return Pool(question_ids, self.entries, self.model.vocabulary)
+            return pool_of(question_ids, self.entries, self.model.vocabulary)
         bank = self._banks.of(self.transaction, self.row, self.model)
         if self.new_tags or (
             (pending := self.pending_tags)
@@ -60,9 +62,11 @@ class Scope:
             )
         ):
             self._enter(bank.entries)
-            return Pool(self.entries, self.entries, self.model.vocabulary)
+            self.look_up(question_ids or ())
+            return pool_of(question_ids or self.entries, self.entries, self.model.vocabulary)
         self.entries = bank.entries | self.entries
-        return bank.pool
+        self.look_up(question_ids or ())
+        return bank.pool(tuple(question_ids) if question_ids else None)
 
     def sums(self, subjects: Iterable[int]) -> Sums:
         """As stored. It has at least these subjects."""

@@ -2,9 +2,9 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, filterfalse
+from itertools import accumulate, product
 from random import Random
 from statistics import fmean
 from typing import Annotated, Literal, NamedTuple
@@ -13,7 +13,8 @@ from pydantic import Field, StrictBool
 
 from learntrace.model.state import RECENT_QUESTIONS
 from learntrace.model.vocabulary import question_key
-from learntrace.tutoring.lesson import Lesson, Offer, Tags
+from learntrace.tutoring.lesson import Lesson, Offer
+from learntrace.tutoring.pool import Tags
 from learntrace.tutoring.recommendation import Reason, Recommendation, explained
 from learntrace.tutoring.standing import Stage, Standing
 from learntrace.types.fields import Count, Number, Rule, Score
@@ -48,7 +49,6 @@ class Learner(NamedTuple):
     seed: str  # differs between students, and after each answer
     recent: Sequence[int]  # keys of the latest questions, oldest first
     predict: Callable[[Sequence[str]], Sequence[float]]
-    known_questions: Collection[str]  # that the model was trained on
 
 
 class _Option(NamedTuple):
@@ -107,19 +107,12 @@ def _options(
     offers: list[Offer], lesson: Lesson, learner: Learner, rule: QuestionRule, random: Random
 ) -> list[_Option]:
     """A shortlist in a seeded order, which settles ties whatever order the candidates came in."""
-    pools: dict[tuple[bool, bool], list[Offer]] = defaultdict(list)
-    known = learner.known_questions
-    for offer in offers:
-        trained = [*filter(known.__contains__, offer.question_ids)] if known else []
-        new = offer.question_ids
-        if trained:
-            new = [*filterfalse(known.__contains__, new)] if len(trained) < len(new) else []
-        pools[offer.premature, False].append(offer._replace(question_ids=trained))
-        pools[offer.premature, True].append(offer._replace(question_ids=new))
     shortlist = [
-        (*drawn, is_new)
-        for (_, is_new), pool in sorted(pools.items())
-        for drawn in _sample(pool, random)
+        (question_id, offer, is_new)
+        for premature, is_new in product((False, True), repeat=2)
+        for question_id, offer in _sample(
+            [o for o in offers if o.premature is premature], is_new, random
+        )
     ]
     random.shuffle(shortlist)
     avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
@@ -143,11 +136,19 @@ def _options(
     return options
 
 
-def _sample(offers: list[Offer], random: Random) -> Iterator[tuple[str, Offer]]:
-    ends = [*accumulate(len(offer.question_ids) for offer in offers)]
-    for place in random.sample(range(ends[-1]), min(ends[-1], SHORTLIST)):
-        at = bisect(ends, place)
-        yield offers[at].question_ids[place - ends[at]], offers[at]
+def _sample(offers: list[Offer], is_new: bool, random: Random) -> Iterator[tuple[str, Offer]]:
+    lists = [offer.group.new if is_new else offer.group.trained for offer in offers]
+    ends, found = [0, *accumulate(map(len, lists))], 0
+    # A shuffle of all the places, carried only as far as is needed.
+    moved: dict[int, int] = {}
+    for left in range(ends[-1], 0, -1):
+        drawn = int(left * random.random())
+        place, moved[drawn] = moved.get(drawn, drawn), moved.get(left - 1, left - 1)
+        at = bisect(ends, place) - 1
+        if (question_id := lists[at][place - ends[at]]) not in offers[at].left_out:
+            yield question_id, offers[at]
+            if (found := found + 1) == SHORTLIST:
+                return
 
 
 def _easiest(serves: Tags, lesson: Lesson, typical: float | None) -> float:

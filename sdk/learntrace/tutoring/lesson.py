@@ -1,14 +1,14 @@
 """Which skills to work on now, which questions serve them, and why a lesson ends."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import filterfalse
 from typing import NamedTuple
 
 from learntrace.model.vocabulary import OVERALL
+from learntrace.tutoring.pool import Group, Tags
 from learntrace.tutoring.recommendation import Reason
 from learntrace.tutoring.standing import Stage, Standing
 from learntrace.tutoring.verdict import as_datetime
@@ -16,13 +16,12 @@ from learntrace.tutoring.verdict import as_datetime
 # Questions on one skill that a sitting asks, of a student who is stuck on it and of any other.
 MOST_WHEN_STUCK, MOST_PER_SITTING = 12, 30
 
-type Tags = tuple[str, ...]
-
 
 class Offer(NamedTuple):
     """Questions with the same skills."""
 
-    question_ids: Sequence[str]
+    group: Group
+    left_out: Collection[str]  # of it
     serves: Tags  # the skills that they would be asked for
     premature: bool  # they also need a skill whose prerequisites are not met
 
@@ -35,7 +34,7 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True)
 class Lesson:
-    questions: Mapping[Tags, Sequence[str]]  # the candidates, by their skills
+    questions: Mapping[Tags, Group]  # the candidates, by their skills
     goals: Collection[str]
     prerequisites: Mapping[str, Tags]
     standings: Mapping[str, Standing]  # of every skill named above
@@ -49,19 +48,17 @@ class Lesson:
         has a skill only together with one that builds on it.
         """
         ready = self._unmastered - self._resting.keys() - self._locked
-        for tags, question_ids in self._open.items():
-            if serves := tuple(skill for skill in tags if skill in ready):
-                tried = self.just_tried.get(tags)
-                fresh = [*filterfalse(tried.__contains__, question_ids)] if tried else question_ids
-                if fresh:
-                    yield Offer(fresh, serves, not self._locked.isdisjoint(tags))
+        for tags, group in self._open.items():
+            tried = self._tried(tags)
+            if len(tried) < group.size and (serves := tuple(filter(ready.__contains__, tags))):
+                yield Offer(group, tried, serves, not self._locked.isdisjoint(tags))
 
     def extra_offers(self) -> Iterator[Offer]:
         """Any question on any goal that is not locked."""
         unlocked = set(self.goals) - self._locked
-        for tags, question_ids in self.questions.items():
+        for tags, group in self.questions.items():
             if serves := tuple(skill for skill in tags if skill in unlocked):
-                yield Offer(question_ids, serves, not self._locked.isdisjoint(tags))
+                yield Offer(group, (), serves, not self._locked.isdisjoint(tags))
 
     def ending(self) -> Ending:
         """Why there are no offers."""
@@ -80,17 +77,24 @@ class Lesson:
         return Ending(Reason.ALL_MASTERED, self.goals)
 
     @cached_property
-    def _open(self) -> Mapping[Tags, Sequence[str]]:
+    def _open(self) -> Mapping[Tags, Group]:
         if (OVERALL,) not in self.questions:
             return self.questions
-        untagged = [one for one in self.questions[OVERALL,] if one not in self.learnt]
-        return {**self.questions, (OVERALL,): untagged}
+        untagged = (
+            [one for one in ids if one not in self.learnt] for ids in self.questions[OVERALL,]
+        )
+        return {**self.questions, (OVERALL,): Group(*untagged)}
+
+    def _tried(self, tags: Tags) -> Mapping[str, float]:
+        tried = self.just_tried.get(tags, {})
+        is_untagged = tags == (OVERALL,)
+        return {k: tried[k] for k in tried if k not in self.learnt} if is_untagged else tried
 
     @cached_property
     def _unmastered(self) -> set[str]:
         found = {goal for goal in self.goals if self.standings[goal].stage is not Stage.MASTERED}
         if OVERALL in self.goals and (OVERALL,) in self.questions:
-            return found | {OVERALL} if self._open[OVERALL,] else found - {OVERALL}
+            return found | {OVERALL} if self._open[OVERALL,].size else found - {OVERALL}
         return found
 
     @cached_property
@@ -98,13 +102,10 @@ class Lesson:
         """Skills that have had enough for one sitting, and when their questions are fresh again."""
         tried: dict[str, list[float]] = defaultdict(list)
         asked: dict[str, int] = defaultdict(int)
-        for tags, question_ids in self._open.items() if self.just_tried else ():
-            ends = [
-                end for one, end in self.just_tried.get(tags, {}).items() if one not in self.learnt
-            ]
+        for tags, group in self._open.items() if self.just_tried else ():
             for skill in tags:
-                tried[skill] += ends
-                asked[skill] += len(question_ids)
+                tried[skill] += self._tried(tags).values()
+                asked[skill] += group.size
         resting = {}
         for skill, ends in tried.items():
             most = asked[skill] if skill == OVERALL else MOST_PER_SITTING

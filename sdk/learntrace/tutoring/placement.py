@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learntrace.tutoring.lesson import Tags
 from learntrace.tutoring.logistic import Doubles
+from learntrace.tutoring.pool import Tags
 from learntrace.tutoring.recommendation import Reason, Recommendation, explained
 
 # Variances, in logits squared, of ability and of a student's knack for a skill.

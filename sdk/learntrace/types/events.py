@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import inf
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import quote
@@ -145,7 +145,11 @@ StudentEvent = ResponseEvent | CorrectionEvent | ErasureEvent
 RepairEvent = KeyEvent | MergeEvent | RenameEvent | DeletionEvent | EditEvent
 Event = StudentEvent | VoidEvent | RepairEvent
 
-_EVENT: TypeAdapter[Event] = fields.adapter(Annotated[Event, Field(discriminator="type")])
+
+@cache
+def _any_event() -> TypeAdapter[Event]:
+    """It is slow to make, and an embedded client never needs it."""
+    return fields.adapter(Annotated[Event, Field(discriminator="type")])
 
 
 def fresh(tenant: str) -> dict[str, Any]:
@@ -155,11 +159,11 @@ def fresh(tenant: str) -> dict[str, Any]:
 
 def build(**values: Any) -> Event:
     """An event from unchecked values. The classes themselves check nothing."""
-    return fields.checked(_EVENT, values)
+    return fields.checked(_any_event(), values)
 
 
 def encode(event: Event) -> bytes:
-    return _EVENT.serializer.to_json(event)
+    return _any_event().serializer.to_json(event)
 
 
 def decode(message: bytes | None) -> Event:
@@ -168,7 +172,7 @@ def decode(message: bytes | None) -> Event:
     if len(message) > MAX_MESSAGE_BYTES:
         raise InvalidInputError(f"the message is over the limit of {MAX_MESSAGE_BYTES} bytes")
     try:
-        event: Event = _EVENT.validator.validate_json(message)
+        event: Event = _any_event().validator.validate_json(message)
     except ValidationError as error:
         raise InvalidInputError(fields.explain(error.errors())) from error
     return event
@@ -189,7 +193,7 @@ def _escaped(tenant: str) -> str:
 
 
 def json_schema() -> dict[str, Any]:
-    schema = _EVENT.json_schema()
+    schema = _any_event().json_schema()
     for kind in schema["$defs"].values():
         if "required" in kind:
             kind["required"] = list(dict.fromkeys(["version", "type", *kind["required"]]))
