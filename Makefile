@@ -3,17 +3,21 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench servers senders constraints
+.PHONY: demo test test-slow lint bench servers senders constraints
 
 demo: .venv/core
 	$(BIN)/learntrace demo
 
 test: lint servers senders
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/test servers
+	$(PYTEST) -m slow
 
 lint: .venv/test
 	$(BIN)/ruff check .

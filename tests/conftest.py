@@ -1,5 +1,6 @@
 """Real servers for the tests. Each starts once per test process, when a test first needs it."""
 
+import gc
 import os
 import uuid
 from contextlib import closing
@@ -15,6 +16,7 @@ from learntrace.types.settings import Settings
 from scripts.servers import Kafka, MariaDB, MySQL, Postgres
 from tests.support import sql
 
+gc.set_threshold(100_000)  # with torch loaded, each full collection takes long
 settings.register_profile(
     "seeded",
     derandomize=True,

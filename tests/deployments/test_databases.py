@@ -196,7 +196,7 @@ def test_a_migration_that_is_interrupted_again_and_again_still_finishes(request,
 
 
 FREEZES = """
-import os, signal, sys, learntrace, psycopg
+import os, signal, sys, time, learntrace, psycopg
 from learntrace.store import tallies
 
 write = psycopg.Copy.write
@@ -207,7 +207,8 @@ def write_and_freeze(copy, content):
         os.kill(os.getpid(), signal.SIGSTOP)
 
 psycopg.Copy.write = write_and_freeze
-tallies.add = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
+# Another thread may take the signal, and this one would run on for a moment.
+tallies.add = lambda *_: (os.kill(os.getpid(), signal.SIGSTOP), time.sleep(60))
 learntrace.connect(sys.argv[1]).record_response("ada", "q", correct=False)
 """
 

@@ -42,6 +42,7 @@ def test_bias_is_each_questions_mean_whatever_the_student_did(history, questions
     assert np.array_equal(chances(model, questions, [0, 0]), chances(model, questions))
 
 
+@pytest.mark.slow
 def test_online_factorisation_starts_as_the_offline_one_and_follows_the_answers(history, questions):
     offline, online = served(history, "mf"), served(history, "mf-online")
     start = chances(offline, questions, [1, 1])
@@ -53,6 +54,7 @@ def test_online_factorisation_starts_as_the_offline_one_and_follows_the_answers(
     assert (start < right).all()
 
 
+@pytest.mark.slow
 def test_dkt_tells_questions_of_one_skill_apart_only_on_question_ids(history, questions):
     skill_sets = history["skills"].n_unique()
     assert skill_sets < len(questions)
@@ -60,6 +62,7 @@ def test_dkt_tells_questions_of_one_skill_apart_only_on_question_ids(history, qu
         assert len(set(chances(served(history, "dkt", ids=ids), questions, [1]))) == distinct
 
 
+@pytest.mark.slow
 def test_sakt_sees_its_window_and_no_further(history, questions):
     model = served(history, "sakt", window=3)
     all_right = chances(model, questions, [1, 1, 1, 1])

@@ -12,6 +12,7 @@ KINDS = [
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_three_brokers_and_pgbouncer_lose_double_and_change_nothing(tmp_path):
     with KafkaCluster() as kafka, Postgres() as postgres, PgBouncer(postgres) as pooler:
         report = harness.run(

@@ -29,6 +29,7 @@ def peak_megabytes_until(is_drained):
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
+@pytest.mark.slow
 def test_ten_times_the_backlog_and_students_take_little_more_memory(on_kafka, postgres_url):
     def peak_megabytes(students):
         with learntrace.connect() as sdk:
@@ -44,6 +45,7 @@ def test_ten_times_the_backlog_and_students_take_little_more_memory(on_kafka, po
     assert large - small < 50
 
 
+@pytest.mark.slow
 def test_ten_times_the_large_unreadable_messages_take_little_more_memory(on_kafka, postgres_url):
     def peak_megabytes(each_partition):
         total = count(postgres_url, "rejects") + each_partition * on_kafka.partitions

@@ -95,6 +95,7 @@ def test_cron_activates_a_better_model_and_rollback_undoes_it(url):
     assert differences(url) == []
 
 
+@pytest.mark.slow
 def test_the_comparison_uses_nothing_that_either_model_was_trained_on(url):
     record(url)
     run("train", "--model", "elo", "--out", "all.bundle")
@@ -116,6 +117,7 @@ def test_a_worse_candidate_is_not_activated(url):
     assert decision.active_model.startswith("starter")
 
 
+@pytest.mark.slow
 def test_a_better_candidate_that_fails_the_direction_checks_is_not_activated(url):
     def fit(rows):
         bundle = elo(rows)
@@ -128,6 +130,7 @@ def test_a_better_candidate_that_fails_the_direction_checks_is_not_activated(url
     assert "time alone raises mastery" in decision.reason
 
 
+@pytest.mark.slow
 def test_a_model_activated_meanwhile_is_not_replaced(url):
     def fit(rows):
         with Tracer.open(url) as tracer:

@@ -35,6 +35,7 @@ def scored(model, rows, **settings):
     return measure(test["score"].to_numpy(), result.predict(test)), result
 
 
+@pytest.mark.slow
 def test_the_default_keeps_its_auc_and_true_mastery_on_real_students(shared, tmp_path):
     training, test = (
         read_history(shared / "data" / f"assist2009.{part}.csv.gz") for part in ("train", "test")
@@ -71,6 +72,7 @@ def test_another_seed_gives_another_model(model):
     assert not np.array_equal(first.predict(history()), other.predict(history()))
 
 
+@pytest.mark.slow
 def test_another_process_writes_the_same_bytes_and_prints_nothing(tmp_path):
     script = """
         import sys
@@ -115,6 +117,7 @@ def test_the_default_learns_what_ratings_cannot():
         pytest.param(lambda: simulated_history(50, 150, questions=200), id="few-long-histories"),
     ],
 )
+@pytest.mark.slow
 def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
     # With so few students, one seed's choice of validation students decides too much.
     default, elo = (
@@ -133,12 +136,14 @@ def test_the_default_is_no_worse_than_its_tracker_on_sparse_data(rows):
         pytest.param("dynemb", {"score": pl.lit(0.0), "question_id": pl.lit("q")}, id="dynemb"),
     ],
 )
+@pytest.mark.slow
 def test_tiny_and_one_sided_data_give_a_sound_model(model, change):
     rows = simulated_history(3, 10).with_columns(**change)
     bundle = train(rows, model, QUICK).bundle
     assert check_directions(Model(bundle.to_bytes()), rows, long_run=1000) == []
 
 
+@pytest.mark.slow
 def test_a_model_trained_without_times_forgets_and_is_not_thrown_by_them():
     rows = simulated_history(100, 40)
     untimed = rows.with_columns(
@@ -178,6 +183,7 @@ def test_the_default_finds_the_earlier_question_that_foretells_another():
     assert 0.8 < found < 0.92  # half the answers are coin flips, which allows 0.875
 
 
+@pytest.mark.slow
 def test_the_default_follows_a_question_whose_key_was_fixed():
     rows = simulated_history(200, 20, questions=10)
     week = pl.col("student_id").rank("dense")
@@ -194,6 +200,7 @@ def test_the_default_follows_a_question_whose_key_was_fixed():
     assert then + 0.05 < undated < today - 0.05
 
 
+@pytest.mark.slow
 def test_the_date_changes_nothing_where_questions_never_changed():
     rows = simulated_history(50, 150, questions=200)
     model = Model(train(rows, "default", QUICK).bundle.to_bytes())
