@@ -168,8 +168,8 @@ def test_a_rename_changes_no_number_and_blocks_no_lesson(sdk, deployment, traine
     assert sdk.next_question("ada", skills=["ratio", "frac"]).question_id == "r"
     practise(sdk, "bob", [1], "frac", first=20)
     assert (
-        sdk.mastery("bob", ["frac"])["frac"]
-        == sdk.mastery("bob", ["frac", "fractions"])["fractions"]
+        sdk.mastery("bob", ["frac"], at=NOW)["frac"]
+        == sdk.mastery("bob", ["frac", "fractions"], at=NOW)["fractions"]
     )
     assert sdk.mastery("bob")["fractions"].attempts == 5
     sdk.rename_skill("fractions", "frac")
