@@ -1,13 +1,12 @@
 """A real browser, a real server process, and the accessibility checker."""
 
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 
 import httpx
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import eventually
 
@@ -24,10 +23,7 @@ _FLAGS = [
 ]
 _RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+expect.set_options(timeout=60_000)  # a busy machine can take over the default 5 s for a page
 
 
 @contextmanager

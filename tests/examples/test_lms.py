@@ -11,7 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from examples.lms.lms.course import QUESTIONS
-from tests.browser import PHONE, barriers, chromium, free_port, serving
+from scripts.servers import free_port
+from tests.browser import PHONE, barriers, chromium, serving
 from tests.support import count, differences, drain, sql, worker_thread
 
 LMS = Path(__file__).parents[2] / "examples" / "lms"

@@ -26,16 +26,16 @@ def study(sdk, student=NAME):
 def test_export_has_every_row_and_erasure_leaves_none(database_url):
     with learntrace.connect(database_url) as sdk:
         study(sdk)
-        study(sdk, "bob")
+        study(sdk, "bob-kahn")  # "bob" can occur by chance in a state's base64
         held = json.loads(json.dumps(sdk.export_student(NAME)))
         for table in ("responses", "corrections", "student_states", "mastery"):
             assert 2 * len(held[table]) == count(database_url, table) > 0
         assert held["responses"][0]["context"] == {"by": NAME}
-        assert "bob" not in json.dumps(held)
+        assert "bob-kahn" not in json.dumps(held)
         sdk.erase_student(NAME)
         assert NAME not in everything(database_url)
         assert sdk.mastery(NAME) == {}
-        assert sdk.mastery("bob")["sums"].attempts == 3
+        assert sdk.mastery("bob-kahn")["sums"].attempts == 3
         sdk.record_response(NAME, "q", correct=True)
         assert sdk.mastery(NAME)["sums"].attempts == 1
     assert differences(database_url) == []

@@ -17,7 +17,8 @@ from pylti1p3.dynamic_registration import generate_key_pair
 
 import learntrace
 from learntrace_consumer.http.app import create_app
-from tests.browser import barriers, chromium, free_port, serving
+from scripts.servers import free_port
+from tests.browser import barriers, chromium, serving
 from tests.http.support import TOKENS
 from tests.pages.support import MARKUP, NAMES, OWN_PAGE, answers, teach, text
 from tests.support import LEARNTRACE, cli, eventually, everything
@@ -74,7 +75,8 @@ def launch(http, site, *who, **more):
 def resigned(form, signing_key, changes):
     claims = jwt.decode(form["id_token"], options={"verify_signature": False}) | changes
     kept = {name: value for name, value in claims.items() if value is not None}
-    return form | {"id_token": jwt.encode(kept, signing_key, "RS256", {"kid": "key-1"})}
+    key = jwt.Key.load(signing_key, "RS256")
+    return form | {"id_token": jwt.encode(kept, key, "RS256", {"kid": "key-1"})}
 
 
 def received(http, site, what):
@@ -90,7 +92,7 @@ def test_a_browser_goes_through_every_page_in_a_frame(site):
         inside = page.frame_locator("iframe")
 
         def shows(words):
-            expect(inside.locator("main")).to_contain_text(words, timeout=30_000)
+            expect(inside.locator("main")).to_contain_text(words)
             page.frames[1].wait_for_load_state()
             assert barriers(page.frames[1], page) == []
 
@@ -138,7 +140,8 @@ def test_without_cookies_each_sees_their_own_and_no_name_is_stored(http, site):
     assert http.get(f"{own.url}student?id=ada").status_code == 404
     assert http.get(f"{own.url}class.csv").status_code == 403
     assert http.post(f"{own.url}gradebook", data={"send": "on"}).status_code == 403
-    assert not re.search("Ada|Bob|Teacher", everything(site.database))
+    # Whole words, as the tool's random key may spell a short name.
+    assert not re.search(r"(?<![\w+/])(Ada|Bob|Teacher)(?![\w+/])", everything(site.database))
 
     start, ticket = str(page.url).rstrip("/").rsplit("/", 1)
     state = launch_form(http, site)["state"]
@@ -173,10 +176,11 @@ def test_a_launch_with_a_wrong_claim_is_refused(http, site, changes):
 def test_a_forged_or_replayed_launch_is_refused(http, site):
     form, url = launch_form(http, site), f"{site.tool}/lti/launch"
     claims = jwt.decode(form["id_token"], options={"verify_signature": False})
+    secret = jwt.Key.load("x" * 32, "HS256")
     for forged in (
         resigned(form, generate_key_pair(2048)[0], {}),
         form | {"id_token": jwt.encode(claims, None, "none", {"kid": "key-1"})},
-        form | {"id_token": jwt.encode(claims, "x" * 32, "HS256", {"kid": "key-1"})},
+        form | {"id_token": jwt.encode(claims, secret, "HS256", {"kid": "key-1"})},
         form | {"id_token": "W10.W10.W10"},
         form | {"state": launch_form(http, site)["state"]},
         {},
