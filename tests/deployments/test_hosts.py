@@ -39,9 +39,10 @@ def study(student):
 
 if __name__ == "__main__":
     pool = "--pool prefork --concurrency 2 --max-tasks-per-child 2 --prefetch-multiplier 0"
+    # Queued first, as a worker can read a file of this queue while it is half written.
+    results = [study.delay(student) for student in range(8)]
     with subprocess.Popen([sys.executable, *f"-m celery -A host worker {pool}".split()]) as worker:
         try:
-            results = [study.delay(student) for student in range(8)]
             assert len({result.get(120) for result in results}) >= 4
         finally:
             worker.terminate()

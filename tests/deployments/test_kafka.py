@@ -50,7 +50,7 @@ def test_a_batch_that_cannot_be_unpacked_is_set_aside(on_kafka, postgres_url):
     where = on_kafka.kafka, on_kafka.topic
     tools.produce(*where, [tools.message(event_id="before")])
     packed = [tools.message(event_id=f"packed{n}", padding="x" * 900) for n in range(3)]
-    tools.produce(*where, packed, compression_type="gzip", linger_ms=500)
+    tools.produce(*where, packed, compression_type="gzip", linger_ms=60_000)  # as one batch
     tools.produce(*where, [tools.message(event_id="after")])
     with patch.object(DefaultRecordBatch, "_maybe_uncompress", fails_on_gzip):
         drain()

@@ -106,10 +106,11 @@ def model_swapped(site, rng):
 
 
 def partitions_added(site, rng):
+    known = len(site.partitions())
     with tools.admin(site.kafka.address) as admin:
-        (topic,) = admin.describe_topics([site.name])
-        admin.create_partitions({site.name: len(topic["partitions"]) + 2})
-    tools.produce(site.kafka.address, site.name, [b"<new/>"], partition=len(topic["partitions"]))
+        admin.create_partitions({site.name: known + 2})
+    site.wait_until(lambda: len(site.partitions()) > known, "the broker has the new partitions")
+    tools.produce(site.kafka.address, site.name, [b"<new/>"], partition=known)
     site.bad_messages_sent += 1
     producer_killed(site, rng)  # a new process uses them at once, and the others in a minute
 
@@ -119,8 +120,15 @@ def topic_deleted_and_created_again(site, rng):
     with site.producers_held():
         site.wait_until_applied()
         with tools.admin(site.kafka.address) as admin:
+
+            def topic_id():
+                (topic,) = admin.describe_topics([site.name])
+                return None if topic["error_code"] else topic["topic_id"]
+
+            old = topic_id()
             admin.delete_topics([site.name])
-            site.wait_until(lambda: site.name in admin.list_topics(), "the topic is created")
+            # The broker may list the old one, and take writes to it, for a moment more.
+            site.wait_until(lambda: topic_id() not in (None, old), "the topic is created")
     topic = site.wait_until(site.end_offsets, "the topic exists")
     assert len(topic[1]) == PARTITIONS, "a client had the broker create it, with its own defaults"
 

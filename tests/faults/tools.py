@@ -69,6 +69,7 @@ BAD_MESSAGES = {
 def produce(address, topic, values, key=b"default/ada", partition=None, **options):
     with closing(KafkaProducer(bootstrap_servers=address, **options)) as producer:
         sent = [producer.send(topic, value, key, partition=partition) for value in values]
+        producer.flush(120)
         for future in sent:
             future.get(120)
 

@@ -96,7 +96,8 @@ def test_one_command_runs_several_workers_that_share_a_refold_and_stop_together(
     ):
         try:
             shares = (line for line in parent.stderr if re.search(r"partitions \[\d, \d\]", line))
-            assert next(shares)[-10:] != next(shares)[-10:]
+            first = next(shares)[-10:]  # which one worker may log again before the other logs
+            assert any(line[-10:] != first for line in shares)
             sdk.record_responses(learntrace.Response(n, "q", correct=True) for n in range(100))
             eventually(lambda: count(postgres_url, "student_states") == 100)
             sql(postgres_url, "UPDATE learntrace_student_states SET model_id = 'old'")
