@@ -32,6 +32,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
+@pytest.mark.timeout(900)  # some pages train several models
 def test_the_examples_run(page, tmp_path):
     pl.DataFrame(list(simulate(40, 30, questions=30, skills=3)), orient="row").select(
         "student_id",

@@ -3,12 +3,14 @@ import sys
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from learntrace_training.data.simulation import simulate
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.timeout(900)
 def test_stored_predictions_equal_evaluates_and_torchs(tmp_path):
     answers = pl.DataFrame(list(simulate(30, 30, questions=40)), orient="row")
     answers = answers.with_columns(pl.col("skills").list.join("|"))

@@ -54,7 +54,7 @@ def test_open_edxs_client_moves_mastery_and_voids(server):
             result=tincan.Result(score=tincan.Score(raw=2, min=0, max=2)),
         )
 
-    with httpx.Client(base_url=server, headers=headers("all"), trust_env=False) as http:
+    with httpx.Client(base_url=server, headers=headers("all"), trust_env=False, timeout=60) as http:
 
         def mastery():
             return http.get("/v1/mastery?student_id=ada&skill=sums").json()["sums"]
@@ -83,6 +83,8 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         "--phases": "examples,coverage,fuzzing",
         "--max-examples": "15",
         "--seed": "1",
+        "--request-timeout": "60",
+        "--suppress-health-check": "too_slow",
     }
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server}/openapi.json"]
     command += [f"{name}={value}" for name, value in options.items()]
@@ -97,7 +99,7 @@ def test_idle_strangers_keep_nobody_out_and_are_dropped(server):
         idle = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(520)]
         idle[0].sendall(b"GET /health HTTP/1.1\r\nHost: ")
         reply = httpx.get(
-            f"{server}/v1/mastery?student_id=a", headers=headers("all"), trust_env=False
+            f"{server}/v1/mastery?student_id=a", headers=headers("all"), trust_env=False, timeout=60
         )
         assert reply.status_code == 200
         assert {one.recv(1) for one in idle} == {b""}

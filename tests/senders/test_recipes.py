@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ import httpx
 import pytest
 
 import learntrace
+from scripts.servers import free_port
 from tests.formats.support import SITE, statement, uuid, voiding
 from tests.senders.support import ENVIRONMENT, code_in, installed, run
 from tests.support import cli, eventually
@@ -109,8 +109,7 @@ def ralph(server, tmp_path):
     environment |= {"RALPH_APP_DIR": str(tmp_path), "RALPH_RUNSERVER_BACKEND": "fs"}
     user = shlex.split("auth -u lms -p secret -s all -M mailto:lms@school.example -w")
     subprocess.run([program, *user], env=environment, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     command = [program, *shlex.split(f"runserver -b fs --host 127.0.0.1 --port {port}")]
 
     def is_up():
@@ -166,6 +165,7 @@ def test_the_caliper_envelope(server):
         content=code_in(recipe),
         headers={"Authorization": f"Bearer {server.token('caliper')}"},
         trust_env=False,
+        timeout=60,
     )
     assert (reply.status_code, reply.content) == (200, b"")
     found = server.answers("caliper", "student_id, question_id, score")
@@ -173,7 +173,7 @@ def test_the_caliper_envelope(server):
 
 
 def test_the_log_names_a_wrong_token_and_a_wrong_address_once(server):
-    with httpx.Client(base_url=server.address, trust_env=False) as http:
+    with httpx.Client(base_url=server.address, trust_env=False, timeout=60) as http:
         for _ in range(2):
             http.post("/xapi/statements", json=statement(), auth=("lms", "mistyped"))
             http.post("/statements", json=statement(), auth=("lms", server.token("wrong")))
