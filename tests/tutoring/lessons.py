@@ -9,7 +9,8 @@ from learntrace.model.bundle import Bundle
 from tests.bundles import variant
 
 DAY = timedelta(days=1)
-LONG_AGO = datetime.now(UTC) - 1000 * DAY
+# Retries end on whole minutes, so the second at which a run starts would change its pauses.
+LONG_AGO = datetime.now(UTC).replace(second=0, microsecond=0) - 1000 * DAY
 
 
 def register(sdk, skills, each=10, **fields):
