@@ -1,10 +1,13 @@
 """Options and consoles that several commands share."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+
+from learntrace.types.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from learntrace import Client
@@ -38,3 +41,14 @@ def open_client(database: str | None, kafka: str | None, tenant: str) -> Client:
     from learntrace import connect
 
     return connect(database, kafka=kafka, tenant=tenant, kafka_timeout_s=15, database_timeout_s=300)
+
+
+def check_destinations(destinations: list[Path | None], sources: list[Path]) -> None:
+    """Refuses before the work starts, and before an input is overwritten."""
+    taken = {source.resolve() for source in sources}
+    for path in filter(None, destinations):
+        if path.resolve() in taken:
+            raise InvalidInputError(f"This command already uses {path}. Name another output file.")
+        if not path.parent.is_dir():
+            raise InvalidInputError(f"Cannot write {path}: create the folder {path.parent} first.")
+        taken.add(path.resolve())

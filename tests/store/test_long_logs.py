@@ -32,9 +32,9 @@ def steps(monkeypatch):
     """How many answers each call of the model has taken."""
     taken, run_steps = [], Model.run_steps
 
-    def counting(model, states, steps, *more):
+    def counting(model, states, steps):
         taken.append(sum(steps.lengths))
-        return run_steps(model, states, steps, *more)
+        return run_steps(model, states, steps)
 
     monkeypatch.setattr(Model, "run_steps", counting)
     return taken
@@ -138,3 +138,19 @@ def test_a_refold_takes_recently_active_students_first(sqlite_url):
         sql(sqlite_url, "UPDATE learntrace_student_states SET model_id = 'old'")
         left = [sorted(sql(sqlite_url, stale)) for _ in refold_stale(tracer, "default")]
     assert left == [[("ada",), ("bob",)], [("ada",)], []]
+
+
+def test_long_logs_are_refolded_side_by_side_and_a_bounded_number_at_once(
+    sqlite_url, steps, monkeypatch
+):
+    monkeypatch.setattr("learntrace.engine.fold.LONG_LOG", 50)
+    monkeypatch.setattr("learntrace.store.log.ANSWERS_AT_ONCE", 600)
+    lengths = {f"long-{n}": 100 + n for n in range(10)} | {"short": 3}
+    with learntrace.connect(sqlite_url) as sdk, Tracer.open(sqlite_url) as tracer:
+        sdk.record_responses(answer(n, id_) for id_ in lengths for n in range(lengths[id_]))
+        sql(sqlite_url, "UPDATE learntrace_student_states SET model_id = 'old'")
+        steps.clear()
+        assert sum(refold_stale(tracer, "default")) == len(lengths)
+        assert list(filter(None, steps)) == [3, 510, 535]
+        assert sum(refold_stale(tracer, "default")) == 0
+    assert differences(sqlite_url) == []

@@ -7,7 +7,7 @@ import typer
 
 from learntrace.formats.options import ReadOptions
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import out
+from learntrace_cli.options import check_destinations, out
 
 app = typer.Typer()
 
@@ -27,7 +27,6 @@ def add_questions(
     """Give new questions predictions of their own from their text, without retraining."""
     from learntrace.formats import read_questions
     from learntrace.model.bundle import Bundle, read_bundle_file
-    from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.features import new_questions
     from learntrace_training.features.text import embed_questions
     from learntrace_training.training import write_bundle

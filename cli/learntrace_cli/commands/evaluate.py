@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from learntrace.formats.options import ReadOptions
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Json, out
+from learntrace_cli.options import Json, check_destinations, out
 from learntrace_training.evaluation.protocol_names import Protocol
 
 app = typer.Typer()
@@ -36,7 +36,7 @@ def evaluate(
     from learntrace.model.bundle import read_bundle_file, starter_bytes
     from learntrace_training.evaluation import outputs, summary
 
-    outputs.check_destinations([predictions, report], sources=[Path(bundle), file])
+    check_destinations([predictions, report], sources=[Path(bundle), file])
     content = starter_bytes() if bundle == "starter" else read_bundle_file(Path(bundle))
     evaluation = summary.evaluate(content, read_history(file, options), protocol)
     if predictions:

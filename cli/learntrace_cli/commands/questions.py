@@ -24,13 +24,13 @@ def questions(
     database: Database = None,
 ) -> None:
     """Show which questions need a look: keyed or tagged wrong, changed, or telling nothing."""
-    from learntrace.formats import question_page
+    from learntrace.formats import html_page, question_page
 
     with learntrace.connect(database, kafka="", tenant=tenant) as sdk:
         reports, catalog = sdk.question_report(), sdk.questions()
     if report:
         table = question_page.question_table(reports, catalog)
-        question_page.write_page(f"The questions of {tenant}", table, report)
+        html_page.write_page(f"The questions of {tenant}", table, report)
     if as_json:
         print_json({"questions": {id_: _as_json(one) for id_, one in reports.items()}})
         return

@@ -7,7 +7,15 @@ import typer
 
 from learntrace.formats.options import ReadOptions
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Database, Json, Tenant, open_tracer, out, print_json
+from learntrace_cli.options import (
+    Database,
+    Json,
+    Tenant,
+    check_destinations,
+    open_tracer,
+    out,
+    print_json,
+)
 
 app = typer.Typer()
 
@@ -31,7 +39,6 @@ def report(
     from learntrace.formats.groups import read_groups
     from learntrace.model.bundle import read_bundle_file
     from learntrace.model.runtime import Model
-    from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.lifecycle import monitor_outputs
     from learntrace_training.lifecycle.monitor import monitor
 

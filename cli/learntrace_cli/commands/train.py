@@ -8,7 +8,16 @@ import typer
 from learntrace.formats.options import ReadOptions
 from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
-from learntrace_cli.options import Database, Json, Tenant, err, open_tracer, out, print_json
+from learntrace_cli.options import (
+    Database,
+    Json,
+    Tenant,
+    check_destinations,
+    err,
+    open_tracer,
+    out,
+    print_json,
+)
 from learntrace_training.evaluation.protocol_names import Protocol
 
 if TYPE_CHECKING:
@@ -64,7 +73,6 @@ def train(
     from learntrace.model.bundle import Bundle
     from learntrace_cli.refolding import after_change_of_model
     from learntrace_training import training
-    from learntrace_training.evaluation.outputs import check_destinations
     from learntrace_training.evaluation.protocols import training_rows
     from learntrace_training.features import new_questions
     from learntrace_training.features.text import DEFAULT_ENCODER, embed_questions

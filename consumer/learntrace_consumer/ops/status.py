@@ -13,7 +13,7 @@ from learntrace.engine.tracer import Tracer
 from learntrace.kafka.compat import topic_id
 from learntrace.kafka.options import is_compacted, open_admin, open_consumer
 from learntrace.model.runtime import Model
-from learntrace.store import changes, journal, log, models, positions, rejects
+from learntrace.store import changes, journal, models, positions, rejects, scans
 from learntrace.store.transaction import Mode
 from learntrace.types.errors import BundleError, ConfigurationError, UnavailableError
 from learntrace.types.settings import Settings
@@ -36,7 +36,7 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
         stored = positions.read_by_name(transaction, settings.topic)
         times = [position.newest_event_at for position in stored if position.newest_event_at]
         # Where no consumer keeps the time, it takes a scan of the log.
-        newest = max(times, default=None) if stored else log.newest_recorded_at(transaction)
+        newest = max(times, default=None) if stored else scans.newest_recorded_at(transaction)
         rejected, lacking = rejects.count(transaction), journal.missing(transaction)
         waiting = changes.read(transaction, None, changes.serial(transaction, changes.PUBLISHED), 1)
     topic_ids = {position.topic_id for position in stored}

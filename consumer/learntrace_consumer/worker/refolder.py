@@ -21,7 +21,6 @@ logger = logging.getLogger("learntrace.consumer")
 LOOK_EVERY_S = 2.0
 # A restore or a stalled writer can leave stale states while the model and tags stay the same.
 LOOK_AGAIN_S = 600.0
-STUDENTS_AT_ONCE = 200
 
 
 class Share(NamedTuple):
@@ -63,8 +62,9 @@ class Refolder:
     def _refold_deferred(self) -> None:
         with suppress(ShutDown):
             while True:
+                waiting = [self._deferred.get() for _ in range(self._deferred.qsize() or 1)]
                 with _logged():
-                    self._tracer.refold_long(*self._deferred.get())
+                    self._tracer.refold_long(waiting)
 
     def _refold_stale(self) -> None:
         # A write that began before a change may commit after it. So a tenant is done only when a
@@ -87,9 +87,9 @@ class Refolder:
                 passed = current
 
     def _pass_over(self, tenant: str, share: Share, check_tags: bool) -> int:
-        found, page = 0, STUDENTS_AT_ONCE * share.of // len(share.partitions)
+        found = 0
         with suppress(BundleError):  # it has been logged, and there is nothing to refold to
-            pages = refold_stale(self._tracer, tenant, page, share.has, check_tags=check_tags)
+            pages = refold_stale(self._tracer, tenant, share.has, check_tags=check_tags)
             while not self._stop.is_set() and (count := next(pages, None)) is not None:
                 found += count
                 metrics.REFOLDS.inc(count)

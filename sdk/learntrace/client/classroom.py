@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from itertools import batched
 
 from learntrace.client.base import ClientBase
-from learntrace.engine.fold import REFOLDS_AT_ONCE
 from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.steps import Step
 from learntrace.store import courses, merges, students
@@ -43,8 +41,7 @@ class Classroom(ClientBase):
 
     def refold(self, student_ids: Sequence[str]) -> None:
         """After a change of tags, which every read would otherwise work out again."""
-        for some in batched(self.present(student_ids), REFOLDS_AT_ONCE, strict=False):
-            self.tracer.refold(self.tenant, some)
+        self.tracer.refold(self.tenant, self.present(student_ids))
 
     def courses(self) -> dict[str, int]:
         """With the number of students who have answered in each."""

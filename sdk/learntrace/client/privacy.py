@@ -8,7 +8,7 @@ from typing import Any
 from learntrace.client.base import ClientBase, checked_id, checked_time
 from learntrace.engine.snapshot import Snapshot
 from learntrace.process import clock
-from learntrace.store import deletion, log, merges, students, tenants
+from learntrace.store import deletion, log, merges, scans, students, tenants
 from learntrace.store.erasures import blocks
 from learntrace.store.log import Logged
 from learntrace.store.transaction import Mode
@@ -51,7 +51,7 @@ class Privacy(ClientBase):
             raise InvalidInputError("since: is in the future, which would erase everyone")
         self._stores.apply_own(self.tenant)
         with self._stores.tracer.transaction(Mode.SCAN) as transaction:
-            answers = log.inactive(transaction, self.tenant, since)
+            answers = scans.inactive(transaction, self.tenant, since)
             groups = merges.groups(transaction, self.tenant, answers).values()
         for one in groups:
             if one.merged_at >= since:  # signing up is activity too

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import batched
 from typing import Any
 
 from learntrace.client.base import ClientBase, checked_id, checked_question_ids
 from learntrace.engine import repairs
-from learntrace.engine.fold import REFOLDS_AT_ONCE
 from learntrace.engine.steps import marked
 from learntrace.model.vocabulary import OVERALL
 from learntrace.process import clock
-from learntrace.store import catalog, log, merges, skills
+from learntrace.store import catalog, log, merges, scans, skills
 from learntrace.store.catalog import Entry, Key
 from learntrace.store.transaction import Mode
 from learntrace.tutoring.prerequisites import require_no_cycle
@@ -45,7 +43,7 @@ class Repairing(ClientBase):
             question = entries.get(question, Entry()).same_as or question
             entry = entries.get(question)
             ids = [id_ for id_, one in entries.items() if question in (id_, one.same_as)]
-            rows = list(log.to_questions(transaction, self.tenant, ids))
+            rows = list(scans.to_questions(transaction, self.tenant, ids))
             students = sorted({row.student_id for row in rows})
             corrections = log.read_corrections(transaction, self.tenant, students)
             now = max(clock.now(), transaction.now())
@@ -109,7 +107,7 @@ class Repairing(ClientBase):
                 transaction, self.tenant, scope.model.vocabulary, event.skill
             )
             answers = Counter(
-                row.student_id for row in log.to_questions(transaction, self.tenant, tagged)
+                row.student_id for row in scans.to_questions(transaction, self.tenant, tagged)
             )
         if not dry_run:
             self._repair(event, answers)
@@ -118,5 +116,4 @@ class Repairing(ClientBase):
     def _repair(self, event: RepairEvent, students: Collection[str]) -> None:
         """Reads are right once it is applied. Refolding brings tables and listeners up to date."""
         self._stores.record([event], wait=True)
-        for some in batched(sorted(students), REFOLDS_AT_ONCE, strict=False):
-            self._stores.tracer.refold(self.tenant, some)
+        self._stores.tracer.refold(self.tenant, students)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
-from itertools import batched
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
@@ -24,18 +23,17 @@ from learntrace.tutoring.calibration import Sums
 from learntrace.types.changes import Cause
 from learntrace.types.events import Order
 
-# Whole logs are read for this many students at a time, which bounds a refold's memory.
-REFOLDS_AT_ONCE = 200
 # A refold of more answers than this would hold up the other students of its transaction.
 LONG_LOG = 1000
 
 _NOWHERE = inf, inf, ""  # the order of a response that has not come yet
 
 type Folds = dict[str, Folded]  # by student
+type Heads = Mapping[str, HeadStart]
 
 
 class HeadStart(NamedTuple):
-    """The only student's log as it was folded a moment ago, without any lock."""
+    """A student's log as it was folded a moment ago, without any lock."""
 
     model: Model
     steps: list[Step]
@@ -47,7 +45,7 @@ def fold(
     rebuild: Collection[str] = (),
     *,
     defer: bool = False,
-    head: HeadStart | None = None,
+    heads: Heads | None = None,
 ) -> list[Folds]:
     """For each tenant, the students whose state must change. One that moves on changes in place."""
     look_up_together([news.scope for news in batch], [news.tags for news in batch])
@@ -69,7 +67,7 @@ def fold(
         stale |= retagged(scope, {id_: stored[id_].tags_version for id_ in usable})
         changed = _earliest_changes(news, new_steps, usable)
         found.append(folds := _refold_ends(news, changed, usable.keys() - stale))
-        folds |= _refold(news, (stale | changed.keys()) - folds.keys(), defer, head)
+        folds |= _refold(news, (stale | changed.keys()) - folds.keys(), defer, heads or {})
         onward[scope.model] += (
             (folds, id_, Run(scope, usable.get(id_) or State(), new_steps[id_]))
             for id_ in sorted(new_steps.keys() - folds.keys())
@@ -81,6 +79,17 @@ def fold(
         for student in folds.keys() & [*news.cutoffs, *news.erasures]:
             folds[student].state.erased = True
     return found
+
+
+def head_starts(news: News) -> Heads:
+    """For the students whose refolds were deferred."""
+    scope = news.scope
+    logs = whole_steps(news, [id_ for id_, one in scope.stored.items() if why_deferred(one)])
+    folded = run([Run(scope, State(), steps) for steps in logs.values()])
+    return {
+        student: HeadStart(scope.model, steps, one)
+        for (student, steps), one in zip(logs.items(), folded, strict=True)
+    }
 
 
 def change_in_sums(folded: Collection[Folded]) -> Sums:
@@ -105,7 +114,7 @@ def retagged(scope: Scope, versions: Mapping[str, int]) -> set[str]:
     return {student for student, id_ in answered if changed[id_] > versions[student]}
 
 
-def _refold(news: News, students: set[str], defer: bool, head: HeadStart | None) -> Folds:
+def _refold(news: News, students: set[str], defer: bool, heads: Heads) -> Folds:
     scope, folds = news.scope, {}
 
     def defers(student: str, answers: int) -> bool:
@@ -116,22 +125,24 @@ def _refold(news: News, students: set[str], defer: bool, head: HeadStart | None)
         cause = _cause(news, student, logged)
         return Folded(State(answers=answers), (), {}, {}, [], deferred=True, cause=cause)
 
-    for student in students if not head else ():
+    for student in students - heads.keys():
         if (stored := scope.stored.get(student)) and stored.state:
             is_current = stored.tags_version == scope.tags_version and not scope.retagged
             if is_current and defers(student, stored.state.answers):
                 folds[student] = deferred(student, stored.state.answers, [])
-    for some in batched(sorted(students - folds.keys()), REFOLDS_AT_ONCE, strict=False):
-        logs, runs = log.read(scope.transaction, scope.tenant, some), {}
+    for some in log.in_groups(scope.transaction, scope.tenant, students - folds.keys()):
+        logs, runs, begun = log.read(scope.transaction, scope.tenant, some), {}, {}
         for student, steps in whole_steps(news, some, logs).items():
+            head = heads.get(student)
             if head and head.model is scope.model and head.steps == steps[: len(head.steps)]:
                 runs[student] = Run(scope, deepcopy(head.folded.state), steps[len(head.steps) :])
+                begun[student] = head.folded
             elif defers(student, len(steps)):
                 folds[student] = deferred(student, len(steps), logs[student])
             else:
-                runs[student], head = Run(scope, State(), steps), None
+                runs[student] = Run(scope, State(), steps)
         for student, one in zip(runs, run(list(runs.values())), strict=True):
-            whole = joined(head.folded, one) if head else one
+            whole = joined(begun[student], one) if student in begun else one
             folds[student] = _as_refold(news, student, whole, logs[student])
     return folds
 

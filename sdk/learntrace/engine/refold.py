@@ -11,6 +11,7 @@ from learntrace.store.transaction import Mode
 from learntrace.types.errors import InvalidInputError
 
 RECENTLY = timedelta(days=1), timedelta(days=14)
+LABELS_AT_ONCE = 5000
 
 
 def all_tenants(tracer: Tracer) -> list[Tenant]:
@@ -28,14 +29,13 @@ def tenant_names(tracer: Tracer, only: str | None) -> list[str]:
 def refold_stale(
     tracer: Tracer,
     tenant: str,
-    page: int = 1000,
     is_ours: Callable[[str], bool] = bool,
     *,
     check_tags: bool = True,
 ) -> Iterator[int]:
     """Refolds the states of another model, or of answers that were retagged since.
 
-    Recently active students come first. It yields how many after each page.
+    Recently active students come first. It yields how many, after each transaction.
     """
     now = datetime.now(UTC)
     for since in (*(now - period for period in RECENTLY), None):
@@ -43,14 +43,12 @@ def refold_stale(
         while True:
             with tracer.transaction(Mode.READ) as transaction:
                 scope = tracer.scope(transaction, tenant)
-                labels = states.read_labels(transaction, tenant, after, page, since)
+                labels = states.read_labels(transaction, tenant, after, LABELS_AT_ONCE, since)
                 ours = [label for label in labels if is_ours(label.student_id)]
                 stale = {one.student_id for one in ours if one.model_id != scope.label}
                 others = {id_: version for id_, _, version in ours if id_ not in stale}
                 stale |= retagged(scope, others) if check_tags else set()
             if not labels:
                 break
-            if stale:
-                tracer.refold(tenant, sorted(stale))
             after = labels[-1].student_id
-            yield len(stale)
+            yield from tracer.refolding(tenant, stale) if stale else [0]

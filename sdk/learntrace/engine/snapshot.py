@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from itertools import batched, islice
+from itertools import islice
 from math import inf
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from learntrace.engine import checkpoints
 from learntrace.engine.dedupe import Applied, News, dedupe
-from learntrace.engine.fold import REFOLDS_AT_ONCE, change_in_sums, fold
+from learntrace.engine.fold import change_in_sums, fold
 from learntrace.engine.merging import forward
 from learntrace.engine.scope import Scope
 from learntrace.engine.steps import Step, whole_steps
@@ -22,7 +22,7 @@ from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import response_rows
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.vocabulary import OVERALL, KnownQuestion
-from learntrace.store import catalog, students
+from learntrace.store import catalog, log, students
 from learntrace.store.merges import Merge
 from learntrace.store.transaction import Mode
 from learntrace.tutoring import calibration
@@ -194,7 +194,7 @@ class Snapshot:
 
     def _judge_by(self, rule: MasteryRule) -> None:
         """States know when the default rule first held. For another, only the log does."""
-        for some in batched(self.states, REFOLDS_AT_ONCE, strict=False):
+        for some in log.in_groups(self.scope.transaction, self.scope.tenant, self.states):
             runs = [[step.answer for step in steps] for steps in self.steps(some)]
             for student, fresh in zip(some, judged(self.model.vocabulary, runs, rule), strict=True):
                 for skill, known in self.states[student].skills.items():

@@ -2,21 +2,21 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 from learntrace.engine.banks import Banks
 from learntrace.engine.dedupe import Applied, News, dedupe, read_cutoffs
-from learntrace.engine.fold import Folds, HeadStart, fold
+from learntrace.engine.fold import Folds, Heads, fold, head_starts
 from learntrace.engine.model_cache import Models, starter
 from learntrace.engine.repairs import prepare, repair
-from learntrace.engine.run import Run, run
 from learntrace.engine.scope import Scope
-from learntrace.engine.steps import whole_steps
 from learntrace.engine.write import write
-from learntrace.model.state import State
-from learntrace.store import schema, states, tenants
+from learntrace.store import log, schema, states, tenants
 from learntrace.store.database import Database, DatabaseLike, open_database
 from learntrace.store.erasures import Erasures
 from learntrace.store.tenants import Tenant
@@ -107,38 +107,29 @@ class Tracer(AbstractContextManager["Tracer"]):
             )
         if self.database.is_sqlite and any(type(event) in _REMOVALS for event in events):
             self.database.wipe_deleted_rows()
-        for tenant, student in applied.deferred if finish else ():
-            self.refold_long(tenant, student)
+        if finish:
+            self.refold_long(applied.deferred)
         return applied
 
-    def refold(self, tenant: str, students: Sequence[str], *, rebuild: bool = False) -> None:
+    def refold(self, tenant: str, students: Collection[str], *, rebuild: bool = False) -> None:
         """`apply` with no events. With `rebuild`, even states that seem current start again."""
+        sum(self.refolding(tenant, students, rebuild=rebuild))
 
-        def work(transaction: Transaction) -> list[tuple[str, str]]:
-            batch = [self._no_news(transaction, tenant, students)]
-            return _commit(batch, fold(batch, students if rebuild else (), defer=True), live=False)
+    def refolding(
+        self, tenant: str, students: Collection[str], *, rebuild: bool = False
+    ) -> Iterator[int]:
+        """`refold`, a transaction at a time. It yields how many students each one took."""
+        for some in self._in_groups(tenant, students):
+            self.refold_long(self._refold(tenant, some, some if rebuild else (), {}))
+            yield len(some)
 
-        for _, student in self.write(work):
-            self.refold_long(tenant, student)
-
-    def refold_long(self, tenant: str, student: str) -> None:
+    def refold_long(self, deferred: Iterable[tuple[str, str]]) -> None:
         """Folds without a lock, then takes in what has come since. If the past has changed again
         by then, the state stays deferred, and whoever changed it comes here next."""
-
-        def start() -> HeadStart | None:
-            with self.transaction(Mode.SNAPSHOT) as transaction:
-                news = self._no_news(transaction, tenant, [student])
-                if not states.why_deferred(news.scope.stored.get(student)):
-                    return None
-                steps = whole_steps(news, [student])[student]
-                return HeadStart(news.scope.model, steps, *run([Run(news.scope, State(), steps)]))
-
-        def work(transaction: Transaction) -> None:
-            batch = [self._no_news(transaction, tenant, [student])]
-            _commit(batch, fold(batch, defer=True, head=head), live=False)
-
-        if head := self._despite_broken_models(start):
-            self.write(work)
+        for tenant, own in groupby(sorted(set(deferred)), itemgetter(0)):
+            for some in self._in_groups(tenant, [student for _, student in own]):
+                if heads := self._despite_broken_models(partial(self._head_starts, tenant, some)):
+                    self._refold(tenant, list(heads), (), heads)
 
     def scope(
         self,
@@ -191,6 +182,23 @@ class Tracer(AbstractContextManager["Tracer"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _in_groups(self, tenant: str, students: Collection[str]) -> list[list[str]]:
+        with self.transaction(Mode.READ) as transaction:
+            return log.in_groups(transaction, tenant, students)
+
+    def _refold(
+        self, tenant: str, students: list[str], rebuild: Collection[str], heads: Heads
+    ) -> list[tuple[str, str]]:
+        def work(transaction: Transaction) -> list[tuple[str, str]]:
+            batch = [self._no_news(transaction, tenant, students)]
+            return _commit(batch, fold(batch, rebuild, defer=True, heads=heads), live=False)
+
+        return self.write(work)
+
+    def _head_starts(self, tenant: str, students: list[str]) -> Heads:
+        with self.transaction(Mode.SNAPSHOT) as transaction:
+            return head_starts(self._no_news(transaction, tenant, students))
 
     def _no_news(self, transaction: Transaction, tenant: str, students: Sequence[str]) -> News:
         scope = self.scope(transaction, tenant, students, writing=True)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
 from learntrace.engine.dedupe import News
-from learntrace.engine.fold import REFOLDS_AT_ONCE, fold
+from learntrace.engine.fold import fold
 from learntrace.engine.snapshot import Snapshot, pages
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import mastery_rows
@@ -38,8 +37,7 @@ def verify(
             if repair and checked.difference:
                 differing.append(checked.student_id)
             yield checked
-    for some in batched(differing, REFOLDS_AT_ONCE, strict=False):
-        tracer.refold(tenant, some, rebuild=True)
+    tracer.refold(tenant, differing, rebuild=True)
 
 
 def verify_sums(tracer: Tracer, tenant: str, *, repair: bool = False) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 from learntrace.engine.snapshot import pages
 from learntrace.engine.tracer import Tracer
 from learntrace.engine.write import mastery_rows
-from learntrace.store import log
+from learntrace.store import scans
 from learntrace.store.database import Database
 from learntrace.store.transaction import Mode
 
@@ -50,7 +50,7 @@ MASTERY_COLUMNS: dict[str, Any] = {
 def response_frames(database: Database, tenant: str) -> Iterator[pl.DataFrame]:
     """The log as it is folded: corrected, with the catalog's skills, each student's in order."""
     with database.transaction(Mode.SCAN) as transaction:
-        rows = log.scan(transaction, tenant, list(RESPONSE_COLUMNS), ROWS_PER_FRAME)
+        rows = scans.as_folded(transaction, tenant, list(RESPONSE_COLUMNS), ROWS_PER_FRAME)
         for frame in _frames(rows, RESPONSE_COLUMNS):
             yield frame.with_columns(pl.col("skills").str.json_decode(pl.List(pl.String)))
 

@@ -16,7 +16,7 @@ from learntrace.formats.reading import Reading
 from learntrace.formats.report import Outcome
 from learntrace.formats.sources.logs import NO_TARGET
 from learntrace.process import clock
-from learntrace.store import catalog, describing, log, merges
+from learntrace.store import catalog, describing, log, merges, scans
 from learntrace.store.catalog import Entry
 from learntrace.store.transaction import Mode
 from learntrace.types.events import (
@@ -76,7 +76,7 @@ class Importer:
         times, margin = [row.occurred_at for row in rows], meeting.FURTHEST_ZONE
         with self._tracer.transaction(Mode.SCAN) as transaction:
             span = min(times) - margin, max(times) + margin
-            sent = log.sent_between(transaction, self._tenant, *span, meeting.LIVE_IDS[lms])
+            sent = scans.sent_between(transaction, self._tenant, *span, meeting.LIVE_IDS[lms])
             entries = catalog.read_entries(transaction, self._tenant, None) if sent else {}
             merged = merges.present(transaction, self._tenant, {row.student_id for row in rows})
         if not sent:
@@ -103,7 +103,7 @@ class Importer:
         is_twin = pl.int_range(pl.len()).is_in(own["place"].gather(list(met.twins)).to_list())
         return answers.filter(~is_twin).with_columns(pl.col("course").fill_null(course))
 
-    def _take_marks(self, rows: pl.DataFrame, twins: Mapping[int, log.Sent]) -> None:
+    def _take_marks(self, rows: pl.DataFrame, twins: Mapping[int, scans.Sent]) -> None:
         students = list({twin.student_id for twin in twins.values()})
         with self._tracer.transaction(Mode.READ) as transaction:
             logs = log.read(transaction, self._tenant, students)

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from learntrace.store.log import Sent
+from learntrace.store.scans import Sent
 from learntrace.types.errors import InvalidInputError
 from learntrace.xapi.moodle import NAME_TAG
 

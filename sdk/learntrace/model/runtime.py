@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
+from itertools import batched, groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from learntrace.model.bundle import Bundle, Floats, damaged
 from learntrace.model.state import Answer, SkillState, State
 from learntrace.model.steps import (
     UNKNOWN,
+    Ints,
     Steps,
     day_of,
     gap_between,
@@ -36,6 +38,7 @@ OUTPUTS = {
     "predict": ["probability"],
     "mastery": ["mastery"],
 }
+MASTERY_INPUTS = ["student", "memory", "skills", "gap", "skill_gaps"]
 # How ONNX names the file that holds a tensor: the key "location", as protobuf writes it.
 _EXTERNAL_DATA = b"\x0a\x08location\x12"
 
@@ -89,18 +92,32 @@ class Runner:
 
     def moves(self, states: Sequence[State], steps: Steps) -> Floats:
         """Takes the steps, and gives [2, N, K]: each skill's mastery just before and after each."""
-        before = np.zeros_like(steps.mastery)
-        self.run_steps(states, steps, before)
+        before, every = np.zeros_like(steps.mastery), np.arange(len(steps.key))
+        waves = (
+            (every[step], {name: inputs[name].copy() for name in MASTERY_INPUTS})
+            for step, inputs in self._waves(states, steps)
+        )
+        # No step waits for these, so small waves share a call.
+        for width, alike in groupby(waves, lambda wave: wave[1]["memory"].shape[1]):
+            for some in batched(alike, -(-ROWS_PER_CALL // len(states)), strict=False):
+                rows, asked = zip(*some, strict=True)
+                joined = {name: np.concat([one[name] for one in asked]) for name in MASTERY_INPUTS}
+                before[np.concat(rows), :width] = self._mastery(**joined)[0]
         return np.stack([before, steps.mastery])
 
-    def run_steps(
-        self, states: Sequence[State], steps: Steps, before: Floats | None = None
-    ) -> Floats:
+    def run_steps(self, states: Sequence[State], steps: Steps) -> Floats:
         """`update`, for a caller that has a use for the steps too."""
+        for _ in self._waves(states, steps):
+            pass
+        return steps.forecast
+
+    def _waves(
+        self, states: Sequence[State], steps: Steps
+    ) -> Iterator[tuple[Ints | slice, dict[str, Floats]]]:
+        """Yields each wave's steps and inputs, just before it takes them."""
         students = self._students(states)
         memory = self._memories([None, *steps.slot_states])
         mastery = np.empty(len(memory), np.float32)
-        probability = np.empty(len(steps.key), np.float32)
         mask = (steps.slots > 0).astype(np.float32)
         for who, step, width in narrow_waves(steps, ROWS_PER_CALL):
             own = step, slice(width)
@@ -117,13 +134,12 @@ class Runner:
                 "skill_gaps": steps.skill_gaps[own],
                 "outcome": steps.outcome[step],
             }
+            yield step, inputs
             outputs = self._update(**inputs)
-            if before is not None:
-                before[own] = self._mastery(**inputs)[0]
+            steps.forecast[step], students[who], memory[slots], mastery[slots] = outputs
             steps.mastery[own] = outputs[-1]
-            probability[step], students[who], memory[slots], mastery[slots] = outputs
             memory[0] = 0
-        if not np.isfinite(probability.sum() + mastery[1:].sum()):
+        if not np.isfinite(steps.forecast.sum() + mastery[1:].sum()):
             raise ValueError("its graphs give numbers that are not finite")
         for state, student in zip(states, map(np.ndarray.tobytes, students), strict=True):
             state.student = student
@@ -134,7 +150,6 @@ class Runner:
             strict=True,
         ):
             skill.memory, skill.probability = row, level
-        return probability
 
     def predict(
         self, states: Sequence[State], questions: Sequence[KnownQuestion], now: float | None
@@ -151,7 +166,7 @@ class Runner:
                 per_question += (len(skills), row, key)
                 for skill, skill_row in zip(skills, skill_rows, strict=True):
                     per_skill += (slots.setdefault(skill, len(slots) + 1), skill_row, 1)
-            asked = np.array([per_question] * len(states)).reshape(len(states), -1, 3)
+            asked = np.array(per_question).reshape(1, -1, 3).repeat(len(states), 0)
             tags = pad(np.array(per_skill, np.int64).reshape(-1, 3), asked[0, :, 0])
             tags = tags[None].repeat(len(states), 0)
             known = [state.skills.get(skill) for state in states for skill in ("", *slots)]
@@ -217,11 +232,13 @@ class Model(Runner):
         if not tried:
             self._try_out()
 
-    def run_steps(
-        self, states: Sequence[State], steps: Steps, before: Floats | None = None
-    ) -> Floats:
+    def moves(self, states: Sequence[State], steps: Steps) -> Floats:
         with self._blamed():
-            return super().run_steps(states, steps, before)
+            return super().moves(states, steps)
+
+    def run_steps(self, states: Sequence[State], steps: Steps) -> Floats:
+        with self._blamed():
+            return super().run_steps(states, steps)
 
     def predict(
         self, states: Sequence[State], questions: Sequence[KnownQuestion], now: float | None

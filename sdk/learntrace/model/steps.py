@@ -14,7 +14,8 @@ from learntrace.model.vocabulary import Vocabulary
 
 DAY = 86_400.0
 UNKNOWN = -1.0  # a day, gap, duration or count of hints that nobody recorded
-WORTH_A_CALL = 256  # so many steps on one skill make up for a call of their own
+WORTH_A_CALL = 128  # so many places of padding take as long as another call
+FEW_STUDENTS = 8  # whose padding costs less than looking for it
 
 Ints = NDArray[np.int64]
 
@@ -45,11 +46,11 @@ class Steps:
     skill_gaps: Floats  # [N, K] seconds since the student's previous answer on that skill
     slots: Ints  # [N, K] one number per pair of student and skill, from 1; 0 is padding
     attempts: Ints  # [N, K] answers on that skill, with this one
-    mastery: Floats  # [N, K] after the answer; a model fills it in
+    # A model fills in these two.
+    forecast: Floats  # [N] before the answer
+    mastery: Floats  # [N, K] after it
     slot_states: list[SkillState]  # the state of slot i is at i - 1
-    practised: list[
-        dict[str, int]
-    ]  # the skills that each student's answers are on, and their slots
+    practised: list[dict[str, int]]  # for each student, the answers' skills with their slots
 
 
 def take_steps(
@@ -112,6 +113,7 @@ def take_steps(
         skill_gaps=padded[..., 1].astype(np.float32),
         slots=padded[..., 2].astype(np.int64),
         attempts=padded[..., 3].astype(np.int64),
+        forecast=np.zeros(len(answers), np.float32),
         mastery=np.zeros(padded.shape[:2], np.float32),
         slot_states=slot_states,
         practised=practised,
@@ -145,14 +147,15 @@ def waves(lengths: Sequence[int], most: int) -> Iterator[tuple[Ints | slice, Int
 def narrow_waves(steps: Steps, most: int) -> Iterator[tuple[Ints | slice, Ints | slice, int]]:
     """`waves`, with how many skills' columns each needs. Padding costs as much as a skill does."""
     widest = steps.slots.shape[1]
-    if widest == 1 or len(steps.lengths) < WORTH_A_CALL:
+    if widest == 1 or len(steps.lengths) <= FEW_STUDENTS:
         yield from ((who, step, widest) for who, step in waves(steps.lengths, most))
         return
     widths = np.count_nonzero(steps.slots, 1)
     for wave in waves(steps.lengths, len(widths)):
         both = np.array(wave)
-        is_single = widths[both[1]] == 1
-        apart = is_single.sum() >= WORTH_A_CALL
+        own = widths[both[1]]
+        is_single = own == 1
+        apart = is_single.sum() * (own.max() - 1) >= WORTH_A_CALL
         for part in (both[:, is_single], both[:, ~is_single]) if apart else (both,):
             for first in range(0, part.shape[1], most):
                 who, step = part[:, first : first + most]

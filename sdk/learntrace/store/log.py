@@ -1,18 +1,21 @@
 """The response log and its corrections."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import batched
 from math import inf
 from typing import NamedTuple
 
-from sqlalchemy import case, func, literal_column, select
+from sqlalchemy import func, select
 
 from learntrace.process.clock import TICK
-from learntrace.store.tables import answers, corrections, responses
+from learntrace.store.tables import corrections, responses
 from learntrace.store.transaction import KEYS_PER_QUERY, Shape, Transaction, Values
 from learntrace.types.events import CorrectionEvent, Order, ResponseEvent, order_of
+
+# These bound a refold's memory and its transaction. A short log still has a state to write.
+ANSWERS_AT_ONCE, LEAST_WEIGHT = 50_000, 25
 
 
 class ResponseRow(NamedTuple):
@@ -80,31 +83,38 @@ class Correction(NamedTuple):
         return self.recorded_at + TICK
 
 
-class Pool(NamedTuple):
-    """Live responses for which one model predicted nearly the same."""
-
-    model_id: str
-    pool: float
-    responses: int
-    right: int
-    excess: float  # of the scores over the predictions
-
-
 # By student, then by the id of the response that they correct.
 type Corrections = dict[str, dict[str, Correction]]
 
 RESPONSES = Shape(responses, ResponseRow)
 CORRECTIONS = Shape(corrections, Correction)
 TALLIES = Shape(responses, Tallied)
-_LOGGED = Shape(responses, Logged)
+LOGGED = Shape(responses, Logged)
 
 
 def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str, list[Logged]]:
     """Each student's responses as they were first recorded, in no order."""
     logs = defaultdict(list)
-    for row in transaction.get(_LOGGED, tenant, students):
+    for row in transaction.get(LOGGED, tenant, students):
         logs[row.student_id].append(row)
     return logs
+
+
+def in_groups(transaction: Transaction, tenant: str, students: Collection[str]) -> list[list[str]]:
+    """To read and fold at once. Like lengths go together, as the longest sets the waves."""
+    lengths = dict.fromkeys(sorted(students), 0)
+    query = select(responses.c.student_id, func.count()).filter_by(tenant=tenant)
+    for some in batched(list(lengths), KEYS_PER_QUERY, strict=False) if len(lengths) > 1 else ():
+        own = query.where(responses.c.student_id.in_(some)).group_by(responses.c.student_id)
+        lengths.update(transaction.execute(own).all())
+    groups: list[list[str]] = []
+    room = 0
+    for student in sorted(lengths, key=lengths.__getitem__):
+        if (room := room - max(lengths[student], LEAST_WEIGHT)) < 0:
+            groups.append([])
+            room = ANSWERS_AT_ONCE - lengths[student]
+        groups[-1].append(student)
+    return [sorted(group) for group in groups]
 
 
 def read_from(transaction: Transaction, tenant: str, student: str, start: Order) -> list[Logged]:
@@ -112,11 +122,11 @@ def read_from(transaction: Transaction, tenant: str, student: str, start: Order)
     log, is_timed = responses.c, start[0] > -inf
     since = datetime.fromtimestamp(start[0] if is_timed else start[1], UTC) - 10 * TICK
     untimed_or_later = log.occurred_at.is_not(None) | (log.recorded_at >= since)
-    query = select(*_LOGGED.columns).filter_by(tenant=tenant, student_id=student)
+    query = select(*LOGGED.columns).filter_by(tenant=tenant, student_id=student)
     rows = transaction.execute(
         query.where(log.occurred_at >= since if is_timed else untimed_or_later)
     )
-    return [row for row in _LOGGED.named(rows) if row.order >= start]
+    return [row for row in LOGGED.named(rows) if row.order >= start]
 
 
 def answered(
@@ -138,7 +148,7 @@ def find(
     """What the log holds under these events' students and ids."""
     students = [event.student_id for event in events]
     event_ids = [event.event_id for event in events]
-    rows = transaction.get(_LOGGED, tenant, students, event_ids)
+    rows = transaction.get(LOGGED, tenant, students, event_ids)
     return {(row.student_id, row.event_id): row for row in rows}
 
 
@@ -147,84 +157,3 @@ def read_corrections(transaction: Transaction, tenant: str, students: Values) ->
     for row in transaction.get(CORRECTIONS, tenant, students):
         found.setdefault(row.student_id, {})[row.event_id] = row
     return found
-
-
-def newest_recorded_at(transaction: Transaction) -> datetime | None:
-    """It scans the whole log."""
-    newest: datetime | None = transaction.execute(
-        select(func.max(responses.c.recorded_at))
-    ).scalar()
-    return newest
-
-
-def scan(
-    transaction: Transaction, tenant: str, names: Sequence[str], page: int
-) -> Iterator[Sequence[Values]]:
-    """The log as it is folded: corrected, with the catalog's `skills`, each student's in order."""
-    log = answers.c
-    query = (
-        select(*(log[name] for name in names))
-        .where(log.tenant == tenant)
-        .order_by(
-            log.student_id,
-            log.occurred_at.is_not(None),
-            log.occurred_at,
-            log.recorded_at,
-            log.event_id,
-        )
-    )
-    return transaction.execute(query, execution_options={"yield_per": page}).partitions(page)
-
-
-def pool_live_predictions(transaction: Transaction, tenant: str, pools: int) -> list[Pool]:
-    log = answers.c
-    query = (
-        select(
-            log.model_id,
-            func.round(log.predicted * pools).label("pool"),
-            func.count(),
-            func.sum(case((log.score >= 0.5, 1), else_=0)),
-            func.sum(log.score - log.predicted),
-        )
-        .where(log.tenant == tenant, log.live, log.predicted.is_not(None))
-        .group_by(log.model_id, literal_column("pool"))
-    )
-    return [Pool(*row) for row in transaction.execute(query)]
-
-
-def to_questions(transaction: Transaction, tenant: str, ids: Collection[str]) -> Iterator[Logged]:
-    """It scans the tenant's log."""
-    query = select(*_LOGGED.columns).filter_by(tenant=tenant)
-    for some in batched(ids, 10 * KEYS_PER_QUERY, strict=False):
-        own = query.where(responses.c.question_id.in_(some))
-        yield from map(
-            Logged._make, transaction.execute(own, execution_options={"yield_per": 10_000})
-        )
-
-
-def inactive(transaction: Transaction, tenant: str, since: datetime) -> dict[str, int]:
-    """The students with no answer from then on, and how many they gave. It scans the log."""
-    log = responses.c
-    latest = func.max(func.coalesce(log.occurred_at, log.recorded_at))
-    query = select(log.student_id, func.count()).filter_by(tenant=tenant).group_by(log.student_id)
-    return dict(transaction.execute(query.having(latest < since)).all())
-
-
-class Sent(NamedTuple):
-    student_id: str
-    event_id: str
-    question_id: str
-    score: float
-    occurred_at: datetime
-    context: str | None
-    course: str | None
-
-
-def sent_between(
-    transaction: Transaction, tenant: str, start: datetime, end: datetime, in_id: str
-) -> list[Sent]:
-    """The answers to questions with that in their ids, as they were recorded. It scans the log."""
-    log = responses.c
-    query = select(*(log[name] for name in Sent._fields)).filter_by(tenant=tenant)
-    query = query.where(log.occurred_at.between(start, end), log.question_id.contains(in_id))
-    return list(map(Sent._make, transaction.execute(query.order_by(log.recorded_at))))

@@ -14,7 +14,6 @@ from sqlalchemy import (
     Table,
     column,
     table,
-    text,
 )
 
 from learntrace.types.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
@@ -130,13 +129,8 @@ mastery = Table(
     Column("progress", Double),
     Column("first_mastered_at", Instant),
     Column("review_at", Instant),
-    Index(
-        "learntrace_mastery_review",
-        "tenant",
-        "review_at",
-        postgresql_where=text("review_at IS NOT NULL"),
-        sqlite_where=text("review_at IS NOT NULL"),
-    ),
+    # Only of rows that have a date, where the database can. Saying so here would load its dialect.
+    Index("learntrace_mastery_review", "tenant", "review_at"),
 )
 
 questions = Table(

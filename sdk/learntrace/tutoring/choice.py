@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, product
+from itertools import accumulate
 from random import Random
 from statistics import fmean
 from typing import Annotated, Literal, NamedTuple
@@ -107,13 +107,12 @@ def _options(
     offers: list[Offer], lesson: Lesson, learner: Learner, rule: QuestionRule, random: Random
 ) -> list[_Option]:
     """A shortlist in a seeded order, which settles ties whatever order the candidates came in."""
-    shortlist = [
-        (question_id, offer, is_new)
-        for premature, is_new in product((False, True), repeat=2)
-        for question_id, offer in _sample(
-            [o for o in offers if o.premature is premature], is_new, random
-        )
-    ]
+    shortlist: list[tuple[str, Offer, bool]] = []
+    for premature in (False, True):
+        if len(shortlist) <= MOST_RECOMMENDED:  # or no premature question could have a turn
+            own = [offer for offer in offers if offer.premature is premature]
+            for is_new in (False, True):
+                shortlist += ((*one, is_new) for one in _sample(own, is_new, random))
     random.shuffle(shortlist)
     avoided = learner.recent[max(0, len(learner.recent) - rule.avoid_last) :]
     recency = {key: place for place, key in enumerate(avoided, 1)}

@@ -5,21 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from learntrace.formats import write_csv
-from learntrace.formats.question_page import write_page
+from learntrace.formats.html_page import write_page
 from learntrace.model.bundle import Bundle
-from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation.summary import Evaluation
-
-
-def check_destinations(destinations: list[Path | None], sources: list[Path]) -> None:
-    """Refuses before the work starts, and before an input is overwritten."""
-    taken = {source.resolve() for source in sources}
-    for path in filter(None, destinations):
-        if path.resolve() in taken:
-            raise InvalidInputError(f"This command already uses {path}. Name another output file.")
-        if not path.parent.is_dir():
-            raise InvalidInputError(f"Cannot write {path}: create the folder {path.parent} first.")
-        taken.add(path.resolve())
 
 
 def write_predictions(evaluation: Evaluation, path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from learntrace.model.runtime import MASTERY_INPUTS
 from learntrace_training.features.tracker import Parts, Prompt, Reading, Recall, Tracker
 from learntrace_training.network import Asked, Network
 from learntrace_training.nn.mastery import MasteryHead
@@ -14,7 +15,7 @@ _PUT = ["student", "memory", "question", "key", "skills", "mask", "day", "gap", 
 INPUTS = {
     "update": [*_PUT, "outcome"],
     "predict": _PUT,
-    "mastery": ["student", "memory", "skills", "gap", "skill_gaps"],
+    "mastery": MASTERY_INPUTS,
 }
 # Mastery moves at least this share of the way that the tracker's rating does.
 LEAST_MOVE = 0.01

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learntrace.store import log
+from learntrace.store import scans
 from learntrace.store.database import Database
 from learntrace.store.transaction import Mode
 
@@ -23,7 +23,7 @@ def live_metrics(database: Database, tenant: str) -> dict[str, LiveMetrics]:
     """By model id. Only responses that came live and in order count, as they are now graded."""
     pools: dict[str, list[list[float]]] = {}
     with database.transaction(Mode.SCAN) as transaction:
-        for row in log.pool_live_predictions(transaction, tenant, POOLS):
+        for row in scans.pool_live_predictions(transaction, tenant, POOLS):
             numbers = row.pool, row.responses, row.right, row.excess
             pools.setdefault(row.model_id, []).append([float(number) for number in numbers])
     return {model_id: _of_pools(rows) for model_id, rows in pools.items()}

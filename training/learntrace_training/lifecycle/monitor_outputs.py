@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
-from learntrace.formats.question_page import write_page
+from learntrace.formats.html_page import write_page
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation import plots
 from learntrace_training.evaluation.baseline import EXPLAINED
