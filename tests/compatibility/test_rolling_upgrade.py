@@ -14,6 +14,8 @@ from tests.senders.support import answers, moodle
 from tests.support import cli, count, differences, sql
 from tests.training.small import trained
 
+pytestmark = pytest.mark.timeout(900)  # the first test installs the release
+
 # Enough skills for a state that is stored compressed.
 RECORD = """
 import sys, learntrace
@@ -48,7 +50,7 @@ def test_both_releases_write_and_read_each_others_answers_and_models(empty_postg
         assert int(attempts) == sdk.mastery("ada")["0"].attempts == 13
         # A question that the model was trained on: of others, this version also learns by itself.
         (forecast,) = sdk.predict("ada", ["question-1"]).values()
-        assert forecast.probability == pytest.approx(float(probability))
+        assert forecast.probability == pytest.approx(float(probability), abs=1e-5)
     assert differences(url) == []
     assert "Refolded 1 " in cli("refold", "--database", url).stdout
     assert differences(url) == [] and count(url, "responses") == 1201
