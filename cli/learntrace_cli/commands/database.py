@@ -117,9 +117,11 @@ def verify(
     else:
         for found in differences:
             out.print("{tenant!r} {student_id!r}: {difference}".format(**found))
-        out.print(f"Checked {count:,} students: {len(differences):,} differ.")
+        out.print(f"Checked {count - stale:,} students: {len(differences):,} differ.")
         if stale:
-            out.print(f"{stale:,} are stale, and were not compared. Run `learntrace refold` first.")
+            out.print(
+                f"{stale:,} others are stale, and were not compared. Run `learntrace refold` first."
+            )
         if wrong_sums:
             out.print(
                 f"{wrong_sums:,} sums of what was learnt across students differ from the log."

@@ -13,6 +13,7 @@ from learntrace.formats import ReadOptions
 from learntrace.types.errors import InvalidInputError
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import Database, Json, Tenant, err, open_tracer, out, print_json
+from learntrace_cli.wording import counted
 
 app = typer.Typer()
 
@@ -70,9 +71,14 @@ def import_(
     if as_json:
         print_json({"questions": len(catalog.questions), **counts, **report.as_json()})
     else:
-        out.print(*report.describe(), sep="\n")
+        out.print(*(report.describe() if files or report.problems else report.notes), sep="\n")
         stored = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items()]
-        out.print("Nothing was stored." if dry_run else f"Answers: {', '.join(stored)}.")
+        if dry_run:
+            out.print("Nothing was stored.")
+        elif files:
+            out.print(f"Answers: {', '.join(stored)}.")
+        else:
+            out.print(f"Registered {counted(len(catalog.questions), 'question')}.")
     if report.count(Outcome.REFUSED) and not report.taken and (files or not catalog):
         raise typer.Exit(1)
 

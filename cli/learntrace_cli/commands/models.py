@@ -62,6 +62,10 @@ def list_models(
         print_json({"models": rows})
     else:
         out.print(_table(rows))
+        out.print(
+            "AUC and ECE are on each model's own validation students, and the starter's are\n"
+            "simulated. To compare models, use `report --candidate` or `train --activate`."
+        )
 
 
 def _table(rows: list[dict[str, Any]]) -> Table:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from learntrace_cli.options import Database, Json, Kafka, Tenant, open_client, out, print_json
+from learntrace_cli.wording import counted
 
 if TYPE_CHECKING:
     from learntrace import Repair
@@ -49,7 +50,8 @@ def merge_students(
 ) -> None:
     """Make two ids one student, for good."""
     with open_client(database, kafka, tenant) as sdk:
-        _show(sdk.merge_students(student_id, into=into, dry_run=dry_run), dry_run, as_json)
+        found = sdk.merge_students(student_id, into=into, dry_run=dry_run)
+    _show(found, dry_run, as_json, "move")
 
 
 @app.command()
@@ -80,7 +82,7 @@ def erase_inactive(
     """Erase the students who have not answered since a date."""
     with open_client(database, kafka, tenant) as sdk:
         erase = partial(sdk.erase_inactive, since.replace(tzinfo=UTC))
-        _show(_confirmed(erase, dry_run, yes), dry_run, as_json)
+        _show(_confirmed(erase, dry_run, yes), dry_run, as_json, "remove")
 
 
 @app.command()
@@ -94,22 +96,25 @@ def delete_tenant(
 ) -> None:
     """Delete a tenant's students, catalog and models."""
     with open_client(database, kafka, tenant) as sdk:
-        _show(_confirmed(sdk.delete_tenant, dry_run, yes), dry_run, as_json)
+        _show(_confirmed(sdk.delete_tenant, dry_run, yes), dry_run, as_json, "remove")
 
 
 def _confirmed(remove: Callable[..., Repair], dry_run: bool, yes: bool) -> Repair:
     if not dry_run and not yes:
         found = remove(dry_run=True)
-        question = f"Remove {found.students:,} students and {found.answers:,} answers for good?"
-        typer.confirm(question, abort=True, err=True)
+        typer.confirm(f"Remove {_extent(found)} for good?", abort=True, err=True)
     return remove(dry_run=dry_run)
 
 
-def _show(found: Repair, dry_run: bool, as_json: bool) -> None:
+def _show(found: Repair, dry_run: bool, as_json: bool, verb: str = "change") -> None:
     if as_json:
         print_json(asdict(found) | {"dry_run": dry_run})
         return
-    verb = "Would change" if dry_run else "Changed"
-    out.print(f"{verb} {found.answers:,} answers of {found.students:,} students.")
+    done = f"Would {verb}" if dry_run else f"{verb.capitalize()}d"
+    out.print(f"{done} {_extent(found)}.")
     if found.without_choice:
         out.print(f"{found.without_choice:,} answers have no choice, and keep their scores.")
+
+
+def _extent(found: Repair) -> str:
+    return f"{counted(found.answers, 'answer')} of {counted(found.students, 'student')}"

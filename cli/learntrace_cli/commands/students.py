@@ -6,6 +6,7 @@ import typer
 
 import learntrace
 from learntrace_cli.options import Database, Kafka, Tenant, open_client, out, print_json
+from learntrace_cli.wording import counted
 
 app = typer.Typer()
 
@@ -34,5 +35,22 @@ def erase_student(
 ) -> None:
     """Remove a student for good."""
     with open_client(database, kafka, tenant) as sdk:
+        answers = _count_answers(sdk, student_id, all_tenants)
         sdk.erase_student(student_id, all_tenants=all_tenants)
-    out.print("Erased.")
+    if answers is None:
+        out.print("Erased.")
+    elif answers:
+        out.print(f"Erased the student and {counted(answers, 'answer')}.")
+    else:
+        where = "any tenant" if all_tenants else f"the tenant {tenant!r}"
+        out.print(
+            f"The erasure is recorded, but no answer was stored under this id in {where}. "
+            "If you expected some, check the id, --tenant and --database."
+        )
+
+
+def _count_answers(sdk: learntrace.Client, student_id: str, all_tenants: bool) -> int | None:
+    try:
+        return len(sdk.export_student(student_id, all_tenants=all_tenants).get("responses", ()))
+    except learntrace.LearntraceError:  # such as a damaged model, which must not stop an erasure
+        return None
