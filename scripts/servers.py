@@ -6,7 +6,9 @@ Only the standard library is used, so that `scripts/services` runs before anythi
 import base64
 import contextlib
 import hashlib
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -23,9 +25,14 @@ AS_ROOT = os.geteuid() == 0
 INSTALLED = (Path("/opt") if AS_ROOT else Path.home() / ".cache") / "learntrace-servers"
 
 
+# Below those that the system gives out, as a server may take seconds to claim its port.
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000, 32_768), 10_000))
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as own:
+            return own.getsockname()[1]
 
 
 def find_program(name: str) -> str:

@@ -89,6 +89,7 @@ def _run(runs: Sequence[Run]) -> list[Folded]:
     for (_, state, steps), skills in zip(runs, encoded.practised, strict=True):
         if steps:
             state.last = steps[-1].order
+            state.skills = {name: state.skills[name] for name in skills} | state.skills
         event_ids, start, end = [step.event_id for step in steps], end, end + len(steps)
         predicted = dict(zip(event_ids, probabilities[start:end], strict=True))
         own = enumerate(event_ids, start) if tallies else ()

@@ -33,7 +33,6 @@ class SkillState(msgspec.Struct, array_like=True, gc=False):
 
 class State(msgspec.Struct, array_like=True, gc=False):
     student: bytes = b""  # float32 numbers that only the model understands
-    skills: dict[str, SkillState] = {}
     time: float | None = None
     # The latest questions by key, oldest first: twice the minute of the try, plus 1 after a miss.
     tried: dict[int, int] = {}
@@ -41,3 +40,5 @@ class State(msgspec.Struct, array_like=True, gc=False):
     answers: int = 0
     earned: float = 0.0  # the sum of their scores
     erased: bool = False  # whether the student was erased once, so that markers must be read
+    # Last, and the latest first: PostgreSQL does not log the end of a row again if it is the same.
+    skills: dict[str, SkillState] = {}

@@ -16,7 +16,7 @@ from learntrace.store.transaction import Shape, Transaction
 from learntrace.types.changes import Cause, Due
 
 # It is in a state's label and seeds its checksum, so releases refold each other's states.
-_FORMAT = 3
+_FORMAT = 4
 # A larger state is mostly rows of skills, which shrink by half. Two then fit a database page.
 _COMPRESS_OVER = 4000
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -135,12 +135,12 @@ def to_bytes(state: State) -> bytes:
     content = _encode(state)
     if len(content) > _COMPRESS_OVER:
         content = zstd.compress(content, level=1)
-    return content + _checksum(content)
+    return _checksum(content) + content
 
 
 def from_bytes(stored: bytes) -> State | None:
-    content = stored[:-4]
-    if not content or stored[-4:] != _checksum(content):
+    content = stored[4:]
+    if not content or stored[:4] != _checksum(content):
         return None
     return _decode(zstd.decompress(content) if content.startswith(_ZSTD_MAGIC) else content)
 
