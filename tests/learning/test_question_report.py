@@ -46,9 +46,21 @@ def test_a_wrong_key_is_named_and_a_favoured_option_listed(database_url):
     assert (first.likely_key, first.answers) == ("A", 150)
     assert first.options[0].strong_share > 0.7 > 0.45 > first.options[0].weak_share
     assert [one.choice for one in first.options if one.right] == ["B"]
-    assert reports["q1"].favoured == (TRAP,)
+    favoured = {id_: one.favoured for id_, one in reports.items() if one.favoured}
+    assert favoured == {"q0": ("A",), "q1": (TRAP,)}
     assert reports["q2"].difficulty_low < reports["q2"].difficulty < reports["q2"].difficulty_high
     assert reports["unasked"].answers == 0
+
+
+def test_the_options_of_hard_questions_are_not_favoured_by_those_who_only_guess():
+    random = np.random.default_rng(0)
+    choices = random.choice(list("ABCD"), (120, 40), p=[0.4, 0.2, 0.2, 0.2])
+    with learntrace.testing.connect() as sdk:
+        sdk.record_responses(
+            learntrace.Response(student, question, correct=bool(choice == "A"), choice=str(choice))
+            for (student, question), choice in np.ndenumerate(choices)
+        )
+        assert sum(bool(one.favoured) for one in sdk.question_report().values()) <= 2
 
 
 def test_without_choices_it_is_flagged_but_no_key_is_named():

@@ -33,6 +33,8 @@ def test_a_key_is_fixed_for_everyone(sdk, deployment):
     (lms := Listener()).poll(sdk)
     expected = Repair(students=2, answers=2, questions=1, without_choice=1)
     assert sdk.regrade_question("add-2", key="B", dry_run=True) == expected
+    with pytest.raises(learntrace.InvalidInputError, match="Did you mean 'B'"):
+        sdk.regrade_question("add-2", key="b")
     assert not sdk.mastery("ada")["add"].mastered
     assert sdk.regrade_question("add-2", key="B") == expected
     assert sdk.regrade_question("add-2", key="B") == Repair()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from learntrace.formats.options import ReadOptions
+from learntrace.types.wording import counted
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import check_destinations, out
 
@@ -39,6 +40,6 @@ def add_questions(
     new = new_questions.add_questions(old, questions, texts)
     write_bundle(new, destination)
     added = len(new.manifest.questions) - len(old.manifest.questions)
-    out.print(f"Added {added:,} questions, and wrote {destination}")
+    out.print(f"Added {counted(added, 'question')}, and wrote {destination}")
     if added < len(questions):
         out.print(f"The other {len(questions) - added:,} are in the bundle already or have no text")

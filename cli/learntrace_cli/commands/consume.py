@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from learntrace.types.wording import counted
 from learntrace_cli.options import Database, Json, Kafka, open_tracer, out, print_json
 from learntrace_cli.running import as_a_command
 
@@ -106,7 +107,11 @@ def list_rejects(
         out.print(
             "{sent_at} partition {partition} offset {offset} key {key!r}: {reason}".format(**row)
         )
-    out.print(f"{len(rows)} rejects." + (" Raise --limit for more." if len(rows) == limit else ""))
+    out.print(
+        counted(len(rows), "reject")
+        + "."
+        + (" Raise --limit for more." if len(rows) == limit else "")
+    )
 
 
 @rejects_app.command()

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from learntrace.types.wording import counted
 from learntrace_cli.options import Database, Json, Kafka, Tenant, err, open_tracer, out, print_json
 
 app = typer.Typer()
@@ -71,7 +72,7 @@ def refold(tenant: OneTenant = None, database: Database = None) -> None:
             for more in refold_stale(tracer, name):
                 count += more
                 progress.update(f"Refolded {count:,} students")
-    out.print(f"Refolded {count:,} students.")
+    out.print(f"Refolded {counted(count, 'student')}.")
 
 
 @app.command()

@@ -11,9 +11,9 @@ import typer
 import learntrace
 from learntrace.formats import ReadOptions
 from learntrace.types.errors import InvalidInputError
+from learntrace.types.wording import counted
 from learntrace_cli.file_options import with_file_options
 from learntrace_cli.options import Database, Json, Tenant, err, open_tracer, out, print_json
-from learntrace_cli.wording import counted
 
 app = typer.Typer()
 

@@ -36,6 +36,9 @@ def questions(
         return
     if shown := {id_: one for id_, one in reports.items() if every or one.advice}:
         out.print(_table(shown))
+    if not reports:
+        out.print(f"The tenant {tenant!r} has no questions. Check --tenant and --database.")
+        return
     flagged = sum(bool(one.flags) for one in reports.values())
     out.print(f"{flagged:,} of {len(reports):,} questions are flagged.")
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from learntrace.types.wording import counted
 from learntrace_cli.options import Database, Json, Kafka, Tenant, open_client, out, print_json
-from learntrace_cli.wording import counted
 
 if TYPE_CHECKING:
     from learntrace import Repair

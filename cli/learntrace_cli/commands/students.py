@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import learntrace
+from learntrace.types.wording import counted
 from learntrace_cli.options import Database, Kafka, Tenant, open_client, out, print_json
-from learntrace_cli.wording import counted
 
 app = typer.Typer()
 

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learntrace.types.spreadsheets import as_text
+from learntrace.types.wording import counted
 from learntrace_consumer.pages import words
 
 _STYLE = files(__package__).joinpath("templates", "style.css").read_text("utf-8")
@@ -30,10 +31,6 @@ def percent(share: float) -> int:
     return min(max(round(100 * share), 1), 99)
 
 
-def _plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _day(time: datetime | None) -> str:
     return f"{time.day} {time:%b %Y}" if time else ""
 
@@ -45,7 +42,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"percent": percent, "plural": _plural, "day": _day}
+_TEMPLATES.filters |= {"percent": percent, "plural": counted, "day": _day}
 _TEMPLATES.globals |= {"words": words, "style": _STYLE}
 
 

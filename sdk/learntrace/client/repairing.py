@@ -49,7 +49,8 @@ class Repairing(ClientBase):
             now = max(clock.now(), transaction.now())
         if entry is None:
             raise InvalidInputError("question_id: the catalog has no such question")
-        old, new = entry and entry.key, None if undo else Key(option, void, now)
+        _require_as_chosen(option, {row.choice for row in rows if row.choice})
+        old, new = entry.key, None if undo else Key(option, void, now)
         if (old and old[:2]) == (new and new[:2]):
             return Repair()
         changed: Counter[str] = Counter()
@@ -117,3 +118,10 @@ class Repairing(ClientBase):
         """Reads are right once it is applied. Refolding brings tables and listeners up to date."""
         self._stores.record([event], wait=True)
         self._stores.tracer.refold(self.tenant, students)
+
+
+def _require_as_chosen(key: str | None, chosen: set[str]) -> None:
+    """A key in another letter case would mark every answer wrong."""
+    by_letters = {option.casefold().strip(): option for option in sorted(chosen)}
+    if key and key not in chosen and (meant := by_letters.get(key.casefold().strip())):
+        raise InvalidInputError(f"key: nobody chose {key!r}. Did you mean {meant!r}?")

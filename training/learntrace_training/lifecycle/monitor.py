@@ -126,12 +126,9 @@ def _judge(
 ) -> tuple[bool | None, bool, list[str]]:
     own = recent.filter(model_id=active.id)
     if len(own) < LEAST_ANSWERS or own["score"].n_unique() < 2:
-        needed = f"{LEAST_ANSWERS}, both right and wrong"
-        return (
-            None,
-            False,
-            [f"Too early to say: {active.id} has {len(own):,} recent answers of {needed}."],
-        )
+        has = f"{active.id} has {len(own):,}"
+        needs = f"It takes {LEAST_ANSWERS} recent answers, some right and some wrong"
+        return None, False, [f"Too early to say. {needs}; {has}."]
     now, faults, reasons = Slice.of(own), [], []
     auc, ece = now.model["auc"] or 0, now.model["ece"] or 0
     if chance_of_gain(own, own["baseline"].to_numpy(), own["predicted"].to_numpy()) > 0.5:

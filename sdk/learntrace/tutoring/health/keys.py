@@ -13,6 +13,7 @@ from learntrace.tutoring.logistic import Doubles, logit_of
 
 MOST_OPTIONS = 10  # shown for a question
 FAVOURED_SHARE, LEAST_FAVOURING = 0.2, 5
+BEYOND_CHANCE, USUAL_WRONG_OPTIONS = 2.5, 3  # the first, in standard deviations
 # How steeply choosing an option rises with ability, and the logit of its share: mean and spread.
 RIGHT_SLOPE, WRONG_SLOPE = (0.95, 0.35), (-0.45, 0.38)
 RIGHT_SHARE, WRONG_SHARE = (0.4, 1.2), (-2.5, 1.8)
@@ -66,12 +67,19 @@ def check_key(tries: Tries, curves: Curves, rows: Ints, *, judged: bool) -> Key:
     # A popular wrong option is a misconception, for as long as strong students choose the key.
     miskeyed = against > 0 and against + support >= bar
     likely_key = best if miskeyed and support > 0 else None
-    favoured = (
-        one.choice
-        for one in options
-        if not one.right and one.share >= FAVOURED_SHARE and one.answers >= LEAST_FAVOURING
+    return Key(miskeyed, likely_key, tuple(options), _favoured(options))
+
+
+def _favoured(options: list[OptionReport]) -> tuple[str, ...]:
+    """A hard question has popular wrong options even when students only guess."""
+    wrong = [one for one in options if not one.right]
+    misses = sum(one.answers for one in wrong)
+    even = 1 / (len(wrong) if len(wrong) > 1 else USUAL_WRONG_OPTIONS)
+    by_chance = misses * even + BEYOND_CHANCE * (misses * even * (1 - even)) ** 0.5
+    least = max(LEAST_FAVOURING, by_chance)
+    return tuple(
+        one.choice for one in wrong if one.share >= FAVOURED_SHARE and one.answers >= least
     )
-    return Key(miskeyed, likely_key, tuple(options), tuple(favoured))
 
 
 def _log_odds_of_right(ability: Doubles, chosen: NDArray[np.bool_]) -> float:
