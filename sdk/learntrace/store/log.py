@@ -102,9 +102,11 @@ def read(transaction: Transaction, tenant: str, students: Values) -> Mapping[str
 
 def in_groups(transaction: Transaction, tenant: str, students: Collection[str]) -> list[list[str]]:
     """To read and fold at once. Like lengths go together, as the longest sets the waves."""
+    if len(students) < 2:
+        return [[student] for student in students]
     lengths = dict.fromkeys(sorted(students), 0)
     query = select(responses.c.student_id, func.count()).filter_by(tenant=tenant)
-    for some in batched(list(lengths), KEYS_PER_QUERY, strict=False) if len(lengths) > 1 else ():
+    for some in batched(list(lengths), KEYS_PER_QUERY, strict=False):
         own = query.where(responses.c.student_id.in_(some)).group_by(responses.c.student_id)
         lengths.update(transaction.execute(own).all())
     groups: list[list[str]] = []
