@@ -15,7 +15,7 @@ from learntrace.kafka.options import is_compacted, open_admin, open_consumer
 from learntrace.model.runtime import Model
 from learntrace.store import changes, journal, models, positions, rejects, scans
 from learntrace.store.transaction import Mode
-from learntrace.types.errors import BundleError, ConfigurationError, UnavailableError
+from learntrace.types.errors import BundleError, UnavailableError
 from learntrace.types.settings import Settings
 from learntrace_consumer.ops import losses, topic
 
@@ -83,8 +83,7 @@ def read_status(tracer: Tracer, settings: Settings, tenant: str) -> dict[str, An
 
 
 def clear_losses(tracer: Tracer, settings: Settings) -> None:
-    if not settings.kafka:
-        raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
+    settings.require_kafka()
     current = _backlog(tracer, settings).topic_id
     tracer.write(lambda transaction: positions.forget_losses(transaction, settings.topic, current))
     tracer.write(journal.forget_missing)

@@ -28,8 +28,7 @@ UNTIL_IDLE_PATIENCE_S = 60.0
 
 class Worker:
     def __init__(self, tracer: Tracer, settings: Settings) -> None:
-        if not settings.kafka:
-            raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
+        settings.require_kafka()
         self._tracer = tracer
         self._settings = settings
         self._stop = threading.Event()

@@ -49,8 +49,7 @@ class Privacy(ClientBase):
         """Erases the students who have not answered from that time on."""
         if (since := checked_time(since, "since")) > clock.now():
             raise InvalidInputError("since: is in the future, which would erase everyone")
-        self._stores.apply_own(self.tenant)
-        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+        with self._stores.scan(self.tenant) as transaction:
             answers = scans.inactive(transaction, self.tenant, since)
             groups = merges.groups(transaction, self.tenant, answers).values()
         for one in groups:
@@ -65,8 +64,7 @@ class Privacy(ClientBase):
 
     def delete_tenant(self, *, dry_run: bool = False) -> Repair:
         """Deletes this client's tenant: its students, catalog and models."""
-        self._stores.apply_own(self.tenant)
-        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+        with self._stores.scan(self.tenant) as transaction:
             held = deletion.measure(transaction, self.tenant)
         if not dry_run:
             event = DeletionEvent(**fresh(self.tenant))

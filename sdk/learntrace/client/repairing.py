@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from learntrace.client.base import ClientBase, checked_id, checked_question_ids
@@ -11,7 +12,6 @@ from learntrace.model.vocabulary import OVERALL
 from learntrace.process import clock
 from learntrace.store import catalog, log, merges, scans, skills
 from learntrace.store.catalog import Entry, Key
-from learntrace.store.transaction import Mode
 from learntrace.tutoring.prerequisites import require_no_cycle
 from learntrace.types.changes import Repair
 from learntrace.types.errors import InvalidInputError
@@ -37,8 +37,7 @@ class Repairing(ClientBase):
         if [key is not None, void, undo].count(True) != 1:
             raise InvalidInputError("key, void, undo: give exactly one of the three")
         option = None if key is None else checked_id(key, "key")
-        self._stores.apply_own(self.tenant)
-        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+        with self._stores.scan(self.tenant) as transaction:
             entries = catalog.read_entries(transaction, self.tenant, None)
             question = entries.get(question, Entry()).same_as or question
             entry = entries.get(question)
@@ -67,8 +66,7 @@ class Repairing(ClientBase):
     def merge_students(self, student_id: IdLike, *, into: IdLike, dry_run: bool = False) -> Repair:
         """Makes two ids one student, for good. The old id goes on working, in every call."""
         old, new = checked_id(student_id), checked_id(into, "into")
-        with self._stores.tracer.transaction(Mode.READ) as transaction:
-            present = merges.present(transaction, self.tenant, {old, new})
+        present = self._query(partial(merges.present, students={old, new}))
         if present.get(old, old) == present.get(new, new):
             return Repair()
         if old in present:
@@ -87,8 +85,7 @@ class Repairing(ClientBase):
             raise InvalidInputError(
                 f"skill, to: {OVERALL!r} stands for untagged questions. Tag them."
             )
-        self._stores.apply_own(self.tenant)
-        with self._stores.tracer.transaction(Mode.SCAN) as transaction:
+        with self._stores.scan(self.tenant) as transaction:
             scope = self._stores.tracer.scope(transaction, self.tenant)
             if event.to == event.skill or scope.row.new_names.get(event.skill) == event.to:
                 return Repair()

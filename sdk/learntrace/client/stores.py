@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import batched, repeat
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -12,7 +12,7 @@ from learntrace.engine.snapshot import Snapshot
 from learntrace.engine.tracer import Tracer
 from learntrace.process.deadline import Deadlines
 from learntrace.store import journal, log, merges
-from learntrace.store.transaction import Mode
+from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import LearntraceError, OutcomeUnknownError, UnavailableError
 from learntrace.types.events import EditEvent, Event, ResponseEvent, StudentEvent, fresh
 from learntrace.types.results import Outcome
@@ -70,14 +70,15 @@ class Stores:
             self.bounded(lambda: self.tracer.write(partial(journal.add, event=event)))
             self._kafka.publisher.publish([event])
 
-    def apply_own(self, tenant: str) -> None:
-        """Applies the events that this client holds, for a call that must find them in SQL."""
+    def scan(self, tenant: str) -> AbstractContextManager[Transaction]:
+        """For a call that must find in SQL all that this client has recorded for the tenant."""
         self._require_open()
         if self._kafka:
             own = [student for student in self.pending_students() if student[0] == tenant]
             if held := self._kafka.pending.held(own):
                 self.tracer.apply(held, finish=False)
                 self._kafka.pending.forget(held)
+        return self.tracer.transaction(Mode.SCAN)
 
     def read[T](self, tenant: str, students: Sequence[str], use: Callable[[Snapshot], T]) -> T:
         """Calls `use` on the students, who take in all that this client recorded. It only reads."""

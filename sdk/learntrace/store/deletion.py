@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from learntrace.store import courses, tables
+from learntrace.store import catalog, courses, tables
 from learntrace.store.tables import questions, responses
 from learntrace.store.transaction import Transaction
 from learntrace.types.changes import Repair
@@ -15,9 +15,8 @@ _KEPT = tables.erasures, tables.journal, tables.tenants
 
 def measure(transaction: Transaction, tenant: str) -> Repair:
     log = select(func.count(responses.c.student_id.distinct()), func.count())
-    catalog = select(func.count()).where(questions.c.tenant == tenant)
     students, answers = transaction.execute(log.where(responses.c.tenant == tenant)).one()
-    return Repair(students, answers, transaction.execute(catalog).scalar_one())
+    return Repair(students, answers, catalog.size(transaction, tenant))
 
 
 def delete(transaction: Transaction, tenant: str, cutoff: datetime) -> list[str]:

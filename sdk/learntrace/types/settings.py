@@ -48,6 +48,10 @@ class Settings(BaseSettings):
     def topic_of_changes(self) -> str:
         return self.changes_topic or f"{self.topic.removesuffix('.events')}.changes"
 
+    def require_kafka(self) -> None:
+        if not self.kafka:
+            raise ConfigurationError("No broker is set. Set LEARNTRACE_KAFKA, or pass --kafka.")
+
     def require_database_url(self) -> str:
         if self.database_url:
             return self.database_url.get_secret_value()
