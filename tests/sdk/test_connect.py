@@ -104,6 +104,18 @@ def test_with_neither_store_the_error_carries_the_ids_to_retry_with(caplog):
     assert "hunter" not in caplog.text + "".join(traceback.format_exception(one.value))
 
 
+def test_an_erasure_or_a_repair_names_no_id_to_retry_with(embedded, monkeypatch):
+    def fail(*_, **__):
+        raise learntrace.UnavailableError("The database is down.")
+
+    monkeypatch.setattr("learntrace.engine.tracer.Tracer.apply", fail)
+    with pytest.raises(OutcomeUnknownError, match=r"safe to repeat\.$") as erasure:
+        embedded.erase_student("ada")
+    with pytest.raises(OutcomeUnknownError, match=r"safe to repeat\.$") as repair:
+        embedded.merge_students("guest", into="ada")
+    assert erasure.value.event_id is repair.value.event_id is None
+
+
 def test_a_failure_keeps_the_drivers_error_without_the_password_or_the_rows(postgres_url):
     sql(postgres_url, "ALTER TABLE learntrace_responses ADD CHECK (score < 1)")
     student = "a student's id"

@@ -95,10 +95,29 @@ def test_other_calls_name_the_argument(embedded, method, arguments, field):
         getattr(embedded, method)(*arguments)
 
 
+def test_a_page_of_reviews_does_not_start_from_a_cursor(embedded):
+    with pytest.raises(InvalidInputError, match="after"):
+        embedded.due_students(after="17")
+
+
+def test_a_threshold_is_not_a_rule(sqlite_url):
+    with pytest.raises(InvalidInputError, match="mastery_rule"):
+        learntrace.connect(sqlite_url, mastery_rule=0.8)
+
+
+def test_a_forms_text_does_not_void_a_question(embedded):
+    embedded.record_response(**VALID, choice="A", skills=["add"])
+    with pytest.raises(InvalidInputError, match="void"):
+        embedded.regrade_question("q1", key="A", void="false")
+    assert embedded.mastery("ada")["add"].attempts == 1
+
+
 def test_a_closed_client_says_so(embedded):
     embedded.close()
     with pytest.raises(learntrace.LearntraceError, match="closed"):
         embedded.mastery("ada")
+    with pytest.raises(learntrace.LearntraceError, match="closed"):
+        embedded.merge_students("ada", into="ada")
 
 
 def test_recording_loads_none_of_the_heavy_libraries(tmp_path):

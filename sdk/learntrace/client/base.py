@@ -10,6 +10,7 @@ from learntrace.engine.snapshot import Snapshot
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.tutoring.verdict import MasteryRule
 from learntrace.types import fields
+from learntrace.types.errors import InvalidInputError
 from learntrace.types.fields import IdLike, adapter, checked
 
 _TENANT: TypeAdapter[str] = adapter(fields.Tenant)
@@ -37,6 +38,14 @@ def checked_ids(values: Iterable[IdLike], name: str) -> list[str]:
 
 def checked_question_ids(values: Iterable[IdLike], name: str) -> list[str]:
     return list(dict.fromkeys(checked(_QUESTION_IDS, values, name)))
+
+
+def checked_rule[R](rule: R | None, kind: type[R], name: str = "rule") -> R:
+    if rule is None:
+        return kind()
+    if not isinstance(rule, kind):
+        raise InvalidInputError(f"{name}: should be a learntrace.{kind.__name__}")
+    return rule
 
 
 class ClientBase:

@@ -45,4 +45,6 @@ class Listening(ClientBase):
         """
         by = datetime.now(UTC) if at is None else checked_time(at, "at")
         most = checked(_LIMIT, limit, "limit")
+        if not isinstance(after, Due | None):
+            raise InvalidInputError("after: should be the last learntrace.Due of the page before")
         return self._query(lambda transaction, name: states.due(transaction, name, by, after, most))

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+from pydantic import StrictBool, TypeAdapter
+
 from learntrace.client.base import ClientBase, checked_id, checked_question_ids
 from learntrace.engine import repairs
 from learntrace.engine.steps import marked
@@ -16,7 +18,9 @@ from learntrace.tutoring.prerequisites import require_no_cycle
 from learntrace.types.changes import Repair
 from learntrace.types.errors import InvalidInputError
 from learntrace.types.events import KeyEvent, MergeEvent, RenameEvent, RepairEvent, fresh
-from learntrace.types.fields import IdLike
+from learntrace.types.fields import IdLike, adapter, checked
+
+_FLAG: TypeAdapter[bool] = adapter(StrictBool)
 
 
 class Repairing(ClientBase):
@@ -34,6 +38,7 @@ class Repairing(ClientBase):
         With `void`, none of them counts, and the question is not asked. `undo` ends either.
         """
         (question,) = checked_question_ids([question_id], "question_id")
+        void, undo = checked(_FLAG, void, "void"), checked(_FLAG, undo, "undo")
         if [key is not None, void, undo].count(True) != 1:
             raise InvalidInputError("key, void, undo: give exactly one of the three")
         option = None if key is None else checked_id(key, "key")

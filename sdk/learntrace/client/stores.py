@@ -14,7 +14,15 @@ from learntrace.process.deadline import Deadlines
 from learntrace.store import journal, log, merges
 from learntrace.store.transaction import Mode, Transaction
 from learntrace.types.errors import LearntraceError, OutcomeUnknownError, UnavailableError
-from learntrace.types.events import EditEvent, Event, ResponseEvent, StudentEvent, fresh
+from learntrace.types.events import (
+    EditEvent,
+    ErasureEvent,
+    Event,
+    RepairEvent,
+    ResponseEvent,
+    StudentEvent,
+    fresh,
+)
 from learntrace.types.results import Outcome
 from learntrace.types.settings import Settings
 
@@ -54,7 +62,9 @@ class Stores:
                 route, outcomes = self._record(some, wait)
                 found += zip(repeat(route), outcomes)
         except UnavailableError as error:
-            event_ids = tuple(e.event_id for e in events if hasattr(e, "event_id"))
+            # No erasure or repair takes an id from its caller.
+            named = (e for e in events if not isinstance(e, ErasureEvent | RepairEvent))
+            event_ids = tuple(event.event_id for event in named)
             remedy = f"event_id={event_ids[0]!r}" if len(event_ids) == 1 else "the same event ids"
             raise OutcomeUnknownError(
                 f"{error} The write may or may not have been stored; it is safe to repeat"

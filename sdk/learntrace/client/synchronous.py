@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from learntrace.client.base import checked_tenant
+from learntrace.client.base import checked_rule, checked_tenant
 from learntrace.client.health import Health
 from learntrace.client.intake import Intake
 from learntrace.client.listening import Listening
@@ -64,6 +64,7 @@ def connect(
     to kafka-python. docs/reference/settings.md lists the other settings.
     """
     tenant = checked_tenant(tenant)
+    rule = checked_rule(mastery_rule, MasteryRule, "mastery_rule")
     loaded = Settings.load(kafka=kafka, kafka_options=kafka_options, **settings)
     stores = Stores(Tracer(open_database(database, loaded)), loaded)
     try:
@@ -74,4 +75,4 @@ def connect(
             stores.close()
             raise
         logger.warning("%s Each call will try it again.", error)
-    return Client(stores, tenant, mastery_rule or MasteryRule())
+    return Client(stores, tenant, rule)

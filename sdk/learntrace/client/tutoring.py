@@ -7,14 +7,19 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from learntrace.client.base import ClientBase, checked_id, checked_ids, checked_question_ids
+from learntrace.client.base import (
+    ClientBase,
+    checked_id,
+    checked_ids,
+    checked_question_ids,
+    checked_rule,
+)
 from learntrace.engine import lessons, placing
 from learntrace.engine.snapshot import Snapshot
 from learntrace.tutoring.choice import MOST_RECOMMENDED, QuestionRule
 from learntrace.tutoring.history import MasteryChange, changes
 from learntrace.tutoring.recommendation import Recommendation
 from learntrace.tutoring.stuck import Stuck, StuckRule
-from learntrace.types.errors import InvalidInputError
 from learntrace.types.fields import Count, IdLike, adapter, checked
 from learntrace.types.results import Mastery
 
@@ -105,7 +110,7 @@ class Tutoring(ClientBase):
         """Who has practised which skill much, and misses more than they know; the weakest first."""
         students = checked_ids(student_ids, "student_ids")
         names = None if skills is None else checked_ids(skills, "skills")
-        stuck_rule = _checked_rule(rule, StuckRule)
+        stuck_rule = checked_rule(rule, StuckRule)
         return self._read(
             students, lambda now: lessons.stuck(now, _present(now, names), stuck_rule)
         )
@@ -121,7 +126,7 @@ class Tutoring(ClientBase):
         student = checked_id(student_id)
         given = None if candidates is None else checked_question_ids(candidates, "candidates")
         goals = None if skills is None else checked_ids(skills, "skills")
-        chosen = _checked_rule(rule, QuestionRule)
+        chosen = checked_rule(rule, QuestionRule)
 
         def recommend(now: Snapshot) -> Iterator[Recommendation]:
             aims = _present(now, goals)
@@ -136,11 +141,3 @@ def _present(now: Snapshot, skills: list[str] | None) -> list[str] | None:
     """A skill that was renamed still answers to its old name."""
     names = now.scope.row.new_names
     return skills and list(dict.fromkeys(names.get(skill, skill) for skill in skills))
-
-
-def _checked_rule[R](rule: R | None, kind: type[R]) -> R:
-    if rule is None:
-        return kind()
-    if not isinstance(rule, kind):
-        raise InvalidInputError(f"rule: should be a learntrace.{kind.__name__}")
-    return rule

@@ -33,6 +33,7 @@ class OutcomeUnknownError(UnavailableError):
     """A write may or may not have been stored. Repeat it with the same `event_id`.
 
     For a call with many responses, `event_ids` has the id of each one, in the order given.
+    An erasure or a repair has none, and is simply repeated.
     """
 
     def __init__(self, message: str, event_ids: tuple[str, ...] = ()) -> None:
@@ -40,5 +41,5 @@ class OutcomeUnknownError(UnavailableError):
         self.event_ids = event_ids
 
     @property
-    def event_id(self) -> str:
-        return self.event_ids[0]
+    def event_id(self) -> str | None:
+        return self.event_ids[0] if self.event_ids else None
