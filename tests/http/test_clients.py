@@ -41,6 +41,17 @@ def test_it_does_not_start_without_a_token(tmp_path):
     assert "LEARNTRACE_TOKENS" in cli("serve", status=1, cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize("command", [["serve"], ["demo", "--web"]])
+def test_a_busy_port_is_one_line_with_its_remedy(tmp_path, command):
+    environment = os.environ | {"LEARNTRACE_TOKENS": TOKENS}
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        done = cli(*command, "--port", port, status=1, cwd=tmp_path, env=environment)
+    assert done.stdout + done.stderr == (
+        f"Error: Port {port} on 127.0.0.1 is in use. Stop what uses it, or give another --port.\n"
+    )
+
+
 def test_open_edxs_client_moves_mastery_and_voids(server):
     lrs = tincan.RemoteLRS(endpoint=f"{server}/xapi/", username="edx", password=secret("write"))
     ada = tincan.Agent(account=tincan.AgentAccount(home_page=SITE, name="ada"))

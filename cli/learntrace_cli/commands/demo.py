@@ -33,9 +33,10 @@ def demo(
 
 def _in_a_browser(sdk: learntrace.Client, port: int) -> None:
     from learntrace_cli import demo_class
-    from learntrace_consumer.http.server import serve
+    from learntrace_consumer.http.server import require_free, serve
     from learntrace_consumer.pages import Teacher, dashboard
 
+    require_free("127.0.0.1", port)
     teacher = Teacher(demo_class.enrol(sdk), title="Arithmetic, a simulated class")
     url = f"http://127.0.0.1:{port}/"
     out.print(f"The dashboard is at {url} until you press Ctrl+C.")

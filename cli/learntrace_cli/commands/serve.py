@@ -44,6 +44,7 @@ def serve(
         if token_file
         else os.environ.get("LEARNTRACE_TOKENS", "")
     )
+    server.require_free(host, port)
     with learntrace.connect(database, kafka=kafka, tenant=tenant) as sdk:
         api = create_app(
             sdk, tokens, origins=allow_origin or (), xapi_site=xapi_site, xapi_verbs=xapi_verb or ()

@@ -1,10 +1,13 @@
 """uvicorn, which by itself waits for ever for a request's headers."""
 
 import asyncio
+import errno
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from learntrace.types.errors import ConfigurationError
 
 HEADERS_TIMEOUT_S = 5
 
@@ -28,6 +31,25 @@ class _Impatient(H11Protocol):
     def _close_unless_busy(self) -> None:
         if not self.cycle or self.cycle.response_complete:
             self.transport.close()
+
+
+def require_free(host: str, port: int) -> None:
+    """Binds as uvicorn will, which would only log its failure and exit."""
+
+    async def bind() -> None:
+        loop = asyncio.get_running_loop()
+        (await loop.create_server(asyncio.Protocol, host, port, start_serving=False)).close()
+
+    try:
+        asyncio.run(bind())
+    except (OSError, UnicodeError) as error:
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            raise ConfigurationError(
+                f"Port {port} on {host} is in use. Stop what uses it, or give another --port."
+            ) from error
+        raise ConfigurationError(
+            f"Cannot listen on {host}:{port} ({error}). Choose another host or port."
+        ) from error
 
 
 def serve(app: ASGIApp, host: str, port: int) -> None:
