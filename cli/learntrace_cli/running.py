@@ -31,6 +31,9 @@ EXTRA_OF_MODULE = {
 def as_a_command(work: Callable[..., object], *arguments: Any) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("learntrace").setLevel(logging.INFO)
+    # What became of a file's rows is for the person who named it.
+    reading = logging.getLogger("learntrace.formats")
+    reading.handlers, reading.propagate = [logging.StreamHandler()], False
     # In an outage kafka-python logs many lines a second. Our own line names the cause.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     # A batch is many short-lived objects without cycles, which the collector would keep scanning.

@@ -124,9 +124,23 @@ def test_the_command_and_both_pages_show_it_with_text_as_text(tmp_path, sqlite_u
     assert "1 of 20 questions are flagged" in shown
     found = json.loads(cli("questions", "--json", "--database", sqlite_url).stdout)["questions"]
     assert (found["q0"]["flags"], found["q0"]["likely_key"]) == (["miskeyed"], "A")
-    cli("evaluate", "starter", answers, "--report", tmp_path / "b.html")
+    said = cli("evaluate", "starter", answers, "--report", tmp_path / "b.html").stderr
+    assert said.startswith(f"{answers}: a table of answers")
     for page in ((tmp_path / name).read_text() for name in ("a.html", "b.html")):
         assert "Its key is likely A." in page and "&lt;script&gt;" in page and TRAP not in page
+
+
+def test_a_difficulty_is_never_shown_as_a_certainty(tmp_path, sqlite_url):
+    with learntrace.connect(sqlite_url) as sdk:
+        sdk.record_responses(
+            {"student_id": student, "question_id": question, "correct": question == "easy"}
+            for student in range(400)
+            for question in ("easy", "hard")
+        )
+    page = tmp_path / "a.html"
+    shown = cli("questions", "--all", "--database", sqlite_url, "--report", page).stdout
+    for text in (shown, page.read_text()):
+        assert "98% to 99%" in text and "1% to 2%" in text
 
 
 def test_each_flag_finds_its_fault_and_no_sound_question():

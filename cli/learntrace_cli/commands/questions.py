@@ -52,15 +52,11 @@ def _as_json(report: learntrace.QuestionReport) -> dict[str, object]:
 
 
 def _table(reports: dict[str, learntrace.QuestionReport]) -> Table:
+    from learntrace.formats.question_page import figures_of
+
     names = "question", "answers", "difficulty", "discrimination", "advice"
     table = Table(*(Column(name, overflow="fold") for name in names), box=None, pad_edge=False)
     for id_, one in reports.items():
-        table.add_row(
-            id_,
-            f"{one.answers:,}",
-            f"{one.difficulty:.0%}\n{one.difficulty_low:.0%} to {one.difficulty_high:.0%}",
-            f"{one.discrimination:z.1f}\n"
-            f"{one.discrimination_low:z.1f} to {one.discrimination_high:z.1f}",
-            " ".join(one.advice),
-        )
+        figures = map("\n".join, figures_of(one))
+        table.add_row(id_, f"{one.answers:,}", *figures, " ".join(one.advice))
     return table

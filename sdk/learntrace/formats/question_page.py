@@ -27,14 +27,22 @@ weakest third and of the strongest third of the students. ✓ marks the options 
 {rows}</table>"""
 
 
+def figures_of(report: QuestionReport) -> list[tuple[str, str]]:
+    """The difficulty and the discrimination, each with its interval."""
+    chances = report.difficulty, report.difficulty_low, report.difficulty_high
+    slopes = report.discrimination, report.discrimination_low, report.discrimination_high
+    shown = (
+        [f"{min(max(chance, 0.01), 0.99):.0%}" for chance in chances],  # never a certainty
+        [f"{slope:z.1f}" for slope in slopes],
+    )
+    return [(value, f"{low} to {high}") for value, low, high in shown]
+
+
 def _row(question: Question, report: QuestionReport) -> str:
     text = question.text or ""
     text = text if len(text) <= MOST_TEXT else f"{text[:MOST_TEXT]}…"
-    figures = (
-        f"{report.difficulty:.0%}"
-        f"<small>{report.difficulty_low:.0%} to {report.difficulty_high:.0%}</small>"
-        f"<td>{report.discrimination:z.1f}"
-        f"<small>{report.discrimination_low:z.1f} to {report.discrimination_high:z.1f}</small>"
+    figures = "<td>".join(
+        f"{value}<small>{interval}</small>" for value, interval in figures_of(report)
     )
     return (
         f'<tr><th scope="row">{escape(question.question_id)}<small>{escape(text)}</small>'
