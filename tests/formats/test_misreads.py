@@ -228,6 +228,21 @@ def test_an_open_edx_attempt_has_its_own_result(write, grades):
         assert answers_in(write(json_lines(*records)), "score") == [(0,), (1,), (0,)]
 
 
+@pytest.mark.parametrize(
+    ("attempts", "states", "score"),
+    [
+        (1, ["correct", "incorrect"], 0.75),
+        ("1", ["correct", "incorrect"], 0.75),
+        (2, ["correct", "Incorrect"], 0.25),
+        (2, ["Correct", "unknown"], 0.25),
+    ],
+)
+def test_an_open_edx_attempt_is_scored_however_it_is_spelt(write, attempts, states, score):
+    parts = {f"p{n}": {"correctness": state} for n, state in enumerate(states)}
+    line = log_line(attempts=attempts, grade=3, max_grade=4, correct_map=parts)
+    assert answers_in(write(json_lines(line)), "score") == [(score,)]
+
+
 def test_a_moodle_blank_is_no_answer(write):
     path = write(json.dumps([moodle_answer(1, None), moodle_answer(2, False)]))
     assert answers_in(path, "score") == [(0,)]

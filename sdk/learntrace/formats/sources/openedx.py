@@ -29,6 +29,7 @@ _POINTS = {
     _RESCORE: ("new_score", "new_total"),
     _OVERRIDE: ("new_weighted_earned", "new_weighted_possible"),
 }
+_EARNING = ("correct", "partially-correct")  # as in Open edX, any other state earns nothing
 _STUDENT: TypeAdapter[str] = TypeAdapter(fields.Id)
 
 
@@ -87,16 +88,16 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
     if kind != _CHECK:
         return Rescore(student_id, question_id, score, time)
     event_id = digest(f"openedx\n{problem}\n{time.isoformat()}")
-    parts = given.values() if isinstance(given := event.get("submission"), dict) else ()
+    parts = _parts(event, "submission")
     texts = [*(_at(part, "question") for part in parts), _at(line.context.module, "display_name")]
     text = next(filter(None, map(plain_text, texts)), None)
     return Answer(
         event_id,
         student_id,
         question_id,
-        score if event.get("attempts") == 1 else _own_score(event, possible, score),
+        score if event.get("attempts") in (1, "1") else _own_score(event, possible, score),
         time,
-        choice=_choice(event),
+        choice=_choice(parts),
         skills=_skills(line.context),
         course=plain_text(line.context.course_id, fields.MAX_ID_LENGTH),
         about=Description(text) if text else None,
@@ -105,17 +106,16 @@ def read(record: dict[str, Any]) -> Answer | Rescore | Skip:
 
 def _own_score(event: dict[str, Any], possible: float, grade: float) -> float:
     """After the first attempt, the grade may be the highest, the first or the average so far."""
-    parts = event.get("correct_map")
     marks = [
-        (_at(one, "correctness"), _at(one, "npoints"))
-        for one in (parts.values() if isinstance(parts, dict) else ())
+        (str(_at(part, "correctness") or "").lower(), _at(part, "npoints"))
+        for part in _parts(event, "correct_map")
     ]
     if not marks or not all(correctness for correctness, _ in marks):
         return grade
     if all(mark == ("correct", None) for mark in marks):
         return 1.0
     points = (
-        checked_as(float, int(correctness != "incorrect") if given is None else given, "npoints")
+        checked_as(float, int(correctness in _EARNING) if given is None else given, "npoints")
         for correctness, given in marks
     )
     return clamped(sum(points) / possible)
@@ -127,14 +127,17 @@ def _at(value: Any, *path: str) -> Any:
     return value
 
 
+def _parts(event: dict[str, Any], name: str) -> list[Any]:
+    return list(given.values()) if isinstance(given := event.get(name), dict) else []
+
+
 def _awaits_grader(event: dict[str, Any]) -> bool:
-    parts = event.get("correct_map")
-    return isinstance(parts, dict) and any(_at(part, "queuestate") for part in parts.values())
+    return any(_at(part, "queuestate") for part in _parts(event, "correct_map"))
 
 
-def _choice(event: dict[str, Any]) -> str | None:
+def _choice(parts: list[Any]) -> str | None:
     """Only a problem with one part, and options to pick from, has one."""
-    match list(given.values()) if isinstance(given := event.get("submission"), dict) else None:
+    match parts:
         case [{"input_type": "choicegroup" | "checkboxgroup" | "optioninput", "answer": answer}]:
             return choice_of(answer if isinstance(answer, list) else [answer])
     return None
