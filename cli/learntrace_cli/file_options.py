@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from learntrace.formats.options import Dates, DecimalMark, Ids, ReadOptions
-from learntrace.types.errors import InvalidInputError
+from learntrace_cli.options import named_values
 
 XAPI_SITE_HELP = "The xAPI homePage whose accounts are known by their bare name."
 XAPI_VERB_HELP = "A further xAPI verb (its IRI) that marks an answer. Repeatable."
@@ -51,11 +51,9 @@ def _read_options(
     xapi_site: Annotated[str | None, _option(XAPI_SITE_HELP, envvar="LEARNTRACE_XAPI_SITE")] = None,
     xapi_verb: Annotated[list[str] | None, _option(XAPI_VERB_HELP)] = None,
 ) -> ReadOptions:
-    pairs = [pair.partition("=") for pair in column or ()]
-    if not all(sign for _, sign, _ in pairs):
-        raise InvalidInputError("--column takes FIELD=HEADER, such as --column student=Pupil")
+    usage = "--column takes FIELD=HEADER, such as --column student=Pupil"
     return ReadOptions(
-        columns={field: header for field, _, header in pairs},
+        columns=named_values(column, usage),
         timezone=timezone,
         dates=dates,
         decimal_mark=decimal_mark,

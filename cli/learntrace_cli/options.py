@@ -20,6 +20,7 @@ Database = Annotated[
 Kafka = Annotated[str | None, typer.Option(help="Bootstrap servers. Default: LEARNTRACE_KAFKA.")]
 Tenant = Annotated[str, typer.Option(envvar="LEARNTRACE_TENANT", help="The school or subject.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 # Markup is off, so that ids and file names are printed as they are.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -28,6 +29,14 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def named_values(given: list[str] | None, usage: str) -> dict[str, str]:
+    """From a repeatable option that takes NAME=VALUE."""
+    pairs = [pair.partition("=") for pair in given or ()]
+    if not all(sign for _, sign, _ in pairs):
+        raise InvalidInputError(usage)
+    return {name: value for name, _, value in pairs}
 
 
 def open_tracer(database: str | None) -> Tracer:
@@ -51,4 +60,6 @@ def check_destinations(destinations: list[Path | None], sources: list[Path]) -> 
             raise InvalidInputError(f"This command already uses {path}. Name another output file.")
         if not path.parent.is_dir():
             raise InvalidInputError(f"Cannot write {path}: create the folder {path.parent} first.")
+        if path.is_dir():
+            raise InvalidInputError(f"Cannot write {path}: it is a folder. Name a file.")
         taken.add(path.resolve())

@@ -128,7 +128,7 @@ def test_partial_credit_is_written_as_it_is():
         (["--predictions", "answers.csv"], "already uses answers.csv"),
         (["--predictions", "out", "--report", "out"], "already uses out"),
         (["--report", "missing/out.html"], "create the folder missing"),
-        (["--report", "."], "Cannot write"),
+        (["--report", "."], "it is a folder"),
     ],
 )
 def test_what_cannot_be_done_is_refused_with_its_cause(arguments, message):

@@ -197,6 +197,7 @@ def test_train_reads_a_file_and_takes_settings(url, tmp_path):
         (["answers.csv", "--activate"], "Import the file first"),
         (["answers.csv", "--out", "answers.csv"], "already uses"),
         (["--out", "nowhere/model.bundle"], "create the folder"),
+        (["--out", "."], "it is a folder"),
         (["--set", "width"], "NAME=VALUE"),
         (["--model", "elo", "--questions", "questions.csv"], "reads no text"),
         ([], "Too little data"),

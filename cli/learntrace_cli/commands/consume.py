@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from learntrace.types.wording import counted
-from learntrace_cli.options import Database, Json, Kafka, open_tracer, out, print_json
+from learntrace_cli.options import Database, Json, Kafka, Yes, open_tracer, out, print_json
 from learntrace_cli.running import as_a_command
 
 app = typer.Typer()
@@ -125,10 +125,7 @@ def retry(database: Database = None) -> None:
 
 
 @rejects_app.command()
-def discard(
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
-    database: Database = None,
-) -> None:
+def discard(yes: Yes = False, database: Database = None) -> None:
     """Delete every reject."""
     from learntrace_consumer.ops import rejects
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from learntrace.types.wording import counted
-from learntrace_cli.options import Database, Json, Kafka, Tenant, open_client, out, print_json
+from learntrace_cli.options import Database, Json, Kafka, Tenant, Yes, open_client, out, print_json
 
 if TYPE_CHECKING:
     from learntrace import Repair
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count what would change.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 
 @app.command()

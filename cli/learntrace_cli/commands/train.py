@@ -14,6 +14,7 @@ from learntrace_cli.options import (
     Tenant,
     check_destinations,
     err,
+    named_values,
     open_tracer,
     out,
     print_json,
@@ -86,9 +87,9 @@ def train(
     destination = bundle or (None if activate else DEFAULT_OUT)
     check_destinations([destination], sources=[*(files or ()), *filter(None, [questions])])
     named = {"seed": seed, "epochs": epochs, "form": form, "cell": cell}
-    settings = _pairs(more or []) | {
-        name: value for name, value in named.items() if value is not None
-    }
+    given = named_values(more, "--set takes NAME=VALUE, such as --set width=64")
+    settings: dict[str, object] = {name.replace("-", "_"): value for name, value in given.items()}
+    settings |= {name: value for name, value in named.items() if value is not None}
     training.check_settings(model, settings, with_texts=bool(questions))
     if encoder and not questions:
         raise InvalidInputError("--encoder needs text to embed. Give --questions FILE too.")
@@ -123,13 +124,6 @@ def train(
         print_json(report)
     else:
         out.print(_as_text(report))
-
-
-def _pairs(settings: list[str]) -> dict[str, object]:
-    pairs = [setting.partition("=") for setting in settings]
-    if not all(sign for _, sign, _ in pairs):
-        raise InvalidInputError("--set takes NAME=VALUE, such as --set width=64")
-    return {name.replace("-", "_"): value for name, _, value in pairs}
 
 
 def _as_text(report: dict[str, Any]) -> str:
