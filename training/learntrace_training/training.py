@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import torch
 
+from learntrace.formats.writing import written_whole
 from learntrace.model.bundle import Bundle, Floats
 from learntrace.types.errors import ConfigurationError, InvalidInputError
 from learntrace_training.data.dataset import FOLDS, Catalog, Dataset
@@ -127,13 +128,8 @@ def check_settings(model: str, settings: Mapping[str, object], *, with_texts: bo
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:
-    """An earlier file at `path` stays whole until the new one is."""
-    unfinished = path.with_name(f"{path.name}.partial")
-    try:
+    with written_whole(path) as unfinished:
         unfinished.write_bytes(bundle.to_bytes())
-        unfinished.replace(path)
-    except OSError as error:
-        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _device(settings: Settings) -> torch.device:

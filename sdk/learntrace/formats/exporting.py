@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from learntrace.engine.tracer import Tracer
 from learntrace.formats.frames import mastery_frames, response_frames
-from learntrace.formats.writing import write_csv
+from learntrace.formats.writing import write_csv, written_whole
 from learntrace.types.errors import InvalidInputError
 
 
@@ -21,7 +20,7 @@ def export_mastery(tracer: Tracer, tenant: str, path: Path) -> int:
 
 
 def _write(frames: Iterator[pl.DataFrame], path: Path) -> int:
-    """Gives the number of rows. The file appears only once it is whole."""
+    """Gives the number of rows."""
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise InvalidInputError(f"{path}: the name should end in .csv or .parquet")
@@ -32,13 +31,8 @@ def _write(frames: Iterator[pl.DataFrame], path: Path) -> int:
             heights.append(frame.height)
             yield frame
 
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".learntrace-") as folder:
-            whole = Path(folder, f"export{suffix}")
-            (write_csv if suffix == ".csv" else _write_parquet)(counted(), whole)
-            whole.replace(path)
-    except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from error
+    with written_whole(path) as unfinished:
+        (write_csv if suffix == ".csv" else _write_parquet)(counted(), unfinished)
     return sum(heights)
 
 

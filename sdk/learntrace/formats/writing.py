@@ -1,8 +1,10 @@
-"""Writes tables in which no cell opens as a spreadsheet formula."""
+"""Writes files, and tables in which no cell opens as a spreadsheet formula."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -35,16 +37,30 @@ def _joined(column: str) -> pl.Expr:
     return pl.when(unclear).then(as_json(names)).otherwise(names.list.join("|")).alias(column)
 
 
+@contextmanager
+def errors_writing(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A file to fill, in a folder of its own. It replaces `path` only once it is whole."""
+    with errors_writing(path), TemporaryDirectory(dir=path.parent, prefix=".learntrace-") as folder:
+        unfinished = Path(folder, f"unfinished{path.suffix}")
+        yield unfinished
+        unfinished.replace(path)
+
+
 def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | PathLike[str]) -> None:
     """Writes a frame, or the chunks of one. Lists are joined by `|`; times are in UTC."""
-    try:
-        with Path(path).open("wb") as file:
-            for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
-                frame.with_columns(
-                    *map(_joined, frame.select(pl.col(pl.List(pl.String))).columns),
-                    pl.selectors.categorical().cast(pl.String),
-                ).with_columns(_as_text(pl.col(pl.String))).write_csv(
-                    file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
-                )
-    except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror or error}") from error
+    with errors_writing(path), Path(path).open("wb") as file:
+        for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
+            frame.with_columns(
+                *map(_joined, frame.select(pl.col(pl.List(pl.String))).columns),
+                pl.selectors.categorical().cast(pl.String),
+            ).with_columns(_as_text(pl.col(pl.String))).write_csv(
+                file, include_header=index == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
+            )

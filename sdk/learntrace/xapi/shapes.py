@@ -65,7 +65,6 @@ class Result(Struct):
 
 class Related(Struct):
     parent: list[Activity] | Activity | None = None
-    grouping: Any = None
 
 
 class Context(Struct, rename="camel"):

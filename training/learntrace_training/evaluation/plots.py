@@ -1,11 +1,13 @@
 """The calibration plot and the map of questions."""
 
+import io
+import warnings
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 
 from learntrace.model.bundle import Bundle, Floats
@@ -85,6 +87,17 @@ def question_map(questions: Questions) -> Figure:
         label.set_parse_math(False)  # a skill may have dollar signs in its name
     axes.set(xticks=[], yticks=[])
     return figure
+
+
+def svg(plot: Figure) -> str:
+    buffer = io.StringIO()
+    # Text stays text, which the browser draws: it has fonts for scripts that matplotlib lacks.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        plot.savefig(buffer, format="svg", metadata=metadata)
+    drawing = buffer.getvalue()
+    return drawing[drawing.index("<svg") :]
 
 
 def _outermost(points: Floats, count: int = 12) -> list[int]:

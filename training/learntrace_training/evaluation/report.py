@@ -1,11 +1,6 @@
 """An evaluation as the body of a page."""
 
-import io
-import warnings
-
 import polars as pl
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 
 from learntrace.formats.question_page import question_table
 from learntrace.model.bundle import Bundle
@@ -43,7 +38,7 @@ training responses, and unseen ones had none.
 <p>{evaluation.mastery.as_text() if evaluation.mastery else ""}
 <h2>Calibration</h2>
 <p>Below the diagonal the model expects too much of students, and above it too little.</p>
-{svg(plots.calibration_plot(evaluation.predictions))}
+{plots.svg(plots.calibration_plot(evaluation.predictions))}
 <h2>Questions</h2>
 {_map(bundle)}
 {_health(evaluation.predictions)}
@@ -67,16 +62,5 @@ def _map(bundle: Bundle) -> str:
     return (
         f"<p>{len(questions.skills)} questions, placed by multidimensional scaling of their "
         "vectors and coloured by their first skill. The model treats near ones alike. "
-        "The outermost are named.</p>\n" + svg(plots.question_map(questions))
+        "The outermost are named.</p>\n" + plots.svg(plots.question_map(questions))
     )
-
-
-def svg(plot: Figure) -> str:
-    buffer = io.StringIO()
-    # Text stays text, which the browser draws: it has fonts for scripts that matplotlib lacks.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        plot.savefig(buffer, format="svg", metadata=metadata)
-    drawing = buffer.getvalue()
-    return drawing[drawing.index("<svg") :]

@@ -15,6 +15,7 @@ from learntrace.store.transaction import Mode
 from learntrace.types.errors import InvalidInputError
 from learntrace_training.evaluation.baseline import always_right, baseline
 from learntrace_training.evaluation.metrics import Metrics, measure
+from learntrace_training.evaluation.protocols import POSITION
 from learntrace_training.evaluation.served import predict_as_served
 from learntrace_training.evaluation.summary import FIRST_ANSWERS
 from learntrace_training.lifecycle.improve import CONFIDENCE, chance_of_gain
@@ -70,7 +71,7 @@ def monitor(
         .sort("occurred_at", "recorded_at", "event_id")
         .with_columns(
             baseline=baseline(),
-            position=pl.int_range(pl.len()).over("student_id"),
+            position=POSITION,
             is_live=pl.col("live")
             & pl.col("predicted").is_not_null()
             & pl.col("occurred_at").is_not_null(),

@@ -6,11 +6,10 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
 from learntrace.formats.html_page import write_page
-from learntrace.types.errors import InvalidInputError
+from learntrace.formats.writing import errors_writing
 from learntrace_training.evaluation import plots
 from learntrace_training.evaluation.baseline import EXPLAINED
 from learntrace_training.evaluation.metrics import figure
-from learntrace_training.evaluation.report import svg
 from learntrace_training.evaluation.summary import FIRST_ANSWERS
 from learntrace_training.lifecycle.monitor import LEAST_IN_GROUP, LEAST_IN_SLICE, Monitoring, Slice
 
@@ -42,7 +41,7 @@ def write_report(found: Monitoring, tenant: str, path: Path) -> None:
         body += (
             "<h2>Calibration</h2><p>Below the diagonal the model expects too much of students, and "
             "above it too little.</p>"
-            + svg(plots.calibration_plot(found.recent.rename({"predicted": "probability"})))
+            + plots.svg(plots.calibration_plot(found.recent.rename({"predicted": "probability"})))
         )
     write_page(f"How predictions turned out in {tenant}", body, path)
 
@@ -66,10 +65,8 @@ def write_metrics(found: Monitoring, tenant: str, path: Path) -> None:
                 for metric, series in gauges.items():
                     if (value := metrics[metric]) is not None:
                         series.labels(tenant, by, name, of).set(value)
-    try:
+    with errors_writing(path):
         write_to_textfile(str(path), registry)
-    except OSError as error:
-        raise InvalidInputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _table(title: str, slices: dict[str, Slice]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from learntrace.formats.options import ReadOptions
+from learntrace.formats.options import Ids, ReadOptions
 from learntrace.formats.readers import cells
 from learntrace.formats.readers.cells import missing, read_column
 from learntrace.formats.readers.table import Table, Vocabulary, completed
@@ -40,9 +40,8 @@ def read(table: Table, options: ReadOptions, report: FileReport) -> Iterator[pl.
     times = TimeReader(table, columns, options, report)
     for rows in table.chunks(columns):
         # Its ids are numbers, which pandas saves as 13.0 in a column that has gaps.
-        rows = completed(rows, FIELDS.names).with_columns(
-            pl.col("student", "question", "skills").str.replace(r"^([0-9]+)\.0$", "${1}")
-        )
+        rows = completed(rows, FIELDS.names)
+        rows = cells.plain_ids(rows, ("student", "question", "skills"), Ids.WHOLE)
         # The collapsed releases join skill ids as 1_13 or 1;13.
         joined = pl.col("skills").str.contains(r"^[0-9_;]+$")
         split = pl.col("skills").str.replace_all("[_;]", separator)
