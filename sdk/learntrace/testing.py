@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from learntrace.client.base import checked_tenant
+from learntrace.client.base import checked_rule, checked_tenant
 from learntrace.client.stores import Stores
 from learntrace.client.synchronous import Client
 from learntrace.engine.tracer import Tracer
@@ -24,9 +24,9 @@ def connect(
     `bundle` is a model's file, to use instead of the starter. For asyncio, wrap the client in
     `learntrace.AsyncClient`.
     """
-    tenant = checked_tenant(tenant)
+    tenant, rule = checked_tenant(tenant), checked_rule(mastery_rule, MasteryRule, "mastery_rule")
     settings = Settings.model_construct()  # the defaults alone
     tracer = Tracer.open("sqlite://", settings)
     if bundle is not None:
         tracer.models.activate(tenant, read_bundle_file(Path(bundle)))
-    return Client(Stores(tracer, settings), tenant, mastery_rule or MasteryRule())
+    return Client(Stores(tracer, settings), tenant, rule)

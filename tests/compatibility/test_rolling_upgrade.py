@@ -66,14 +66,18 @@ with learntrace.connect(sys.argv[1]) as sdk:
 
 
 @pytest.mark.skipif(not release.is_in_history(), reason="this copy lacks the released commit")
-@pytest.mark.parametrize("database", ["sqlite_url", "empty_postgres_url"])
-def test_ids_that_the_release_stored_meet_new_statements(database, request):
+@pytest.mark.parametrize(
+    ("database", "has_new_form"), [("sqlite_url", True), ("empty_postgres_url", False)]
+)
+def test_ids_that_the_release_stored_meet_new_statements(database, has_new_form, request):
     url, programs = request.getfixturevalue(database), release.install("postgres")
     environment = {"PATH": os.environ["PATH"], "ORT_DISABLE_TELEMETRY": "1"}
     by_mail = statement(actor={"mbox": "mailto:ada@School.Example"})
     sent = [moodle(1, False), moodle(1, True, quiz=11, attempt=2), by_mail]
     first_id = sent[0]["object"]["id"]
     tags = [{"question_id": one["object"]["id"], "skills": ["halves"]} for one in sent[1:]]
+    if has_new_form:
+        tags.append({"question_id": first_id.replace("cmid=10&", ""), "skills": ["halves"]})
     for command in (
         ["learntrace", "migrate", "--database", url],
         ["python", "-c", SEND, url, json.dumps(tags), json.dumps(sent), SITE],

@@ -154,3 +154,22 @@ def test_long_logs_are_refolded_side_by_side_and_a_bounded_number_at_once(
         assert list(filter(None, steps)) == [3, 510, 535]
         assert sum(refold_stale(tracer, "default")) == 0
     assert differences(sqlite_url) == []
+
+
+def test_a_batch_of_many_stale_students_leaves_most_of_their_refolds_for_later(
+    database_url, steps, monkeypatch
+):
+    monkeypatch.setattr("learntrace.engine.fold.MOST_REFOLDED", 100)
+    monkeypatch.setattr("learntrace.store.log.ANSWERS_AT_ONCE", 100)
+    students = [f"s{number}" for number in range(12)]
+    with learntrace.connect(database_url) as sdk, Tracer.open(database_url) as tracer:
+        sdk.record_responses(answer(n, id_) for id_ in students for n in range(39))
+        sql(database_url, "UPDATE learntrace_student_states SET model_id = 'old'")
+        steps.clear()
+        events = [answer(39, id_).to_event("default") for id_ in students]
+        deferred = tracer.apply(events, finish=False).deferred
+        assert (sum(steps), len(deferred)) == (3 * 40, 9)
+        assert [len(sdk.history(id_)) for id_ in students] == [40] * 12
+        tracer.refold_long(deferred)
+        assert sum(refold_stale(tracer, "default")) == 0
+    assert differences(database_url) == []

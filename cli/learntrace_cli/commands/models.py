@@ -20,10 +20,11 @@ def activate(
     tenant: Tenant = "default",
 ) -> None:
     """Store a bundle and make it the active model. Nothing needs a restart."""
+    from learntrace.client.base import checked_tenant
     from learntrace.model.bundle import read_bundle_file
     from learntrace_cli.refolding import after_change_of_model
 
-    content = read_bundle_file(bundle)
+    content, tenant = read_bundle_file(bundle), checked_tenant(tenant)
     with open_tracer(database) as tracer:
         out.print(f"Activated {tracer.models.activate(tenant, content)}")
         after_change_of_model(tracer, tenant)

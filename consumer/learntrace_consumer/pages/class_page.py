@@ -11,9 +11,10 @@ from markupsafe import Markup
 from learntrace import OVERALL
 from learntrace.client.classroom import Grid
 from learntrace.tutoring.levels import Level
+from learntrace.types.wording import percent
 from learntrace_consumer.pages import student_page
 from learntrace_consumer.pages.plumbing import OwnForm
-from learntrace_consumer.pages.rendering import download, percent
+from learntrace_consumer.pages.rendering import download
 from learntrace_consumer.pages.visit import Visit, Visiting
 from learntrace_consumer.pages.words import STATUSES
 

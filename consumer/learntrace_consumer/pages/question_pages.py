@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from learntrace import Question, QuestionReport
+from learntrace.types.wording import percent
 from learntrace_consumer.pages.plumbing import OwnForm
-from learntrace_consumer.pages.rendering import download, percent
+from learntrace_consumer.pages.rendering import download
 from learntrace_consumer.pages.visit import Visit, Visiting
 
 PER_PAGE = 25

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learntrace.types.spreadsheets import as_text
-from learntrace.types.wording import counted
+from learntrace.types.wording import counted, percent
 from learntrace_consumer.pages import words
 
 _STYLE = files(__package__).joinpath("templates", "style.css").read_text("utf-8")
@@ -24,11 +24,6 @@ PRIVATE = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def percent(share: float) -> int:
-    """A forecast is never a certainty."""
-    return min(max(round(100 * share), 1), 99)
 
 
 def _day(time: datetime | None) -> str:

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Response
 from learntrace import Mastery, MasteryChange, Question
 from learntrace.tutoring.levels import Level
 from learntrace.tutoring.verdict import as_datetime
-from learntrace_consumer.pages.rendering import download, percent
+from learntrace.types.wording import percent
+from learntrace_consumer.pages.rendering import download
 from learntrace_consumer.pages.visit import Visit, Visiting
 from learntrace_consumer.pages.words import STATUSES
 

@@ -46,7 +46,7 @@ def _join_moodle_questions() -> None:
     found = run(
         text(
             "SELECT tenant, question_id, skills FROM learntrace_questions WHERE same_as IS NULL "
-            "AND question_id LIKE '%/question/question.php?cmid=%' ORDER BY question_id"
+            "AND question_id LIKE '%/question/question.php?%' ORDER BY question_id"
         )
     )
     for tenant, old, skills in found.all():
@@ -56,13 +56,14 @@ def _join_moodle_questions() -> None:
         if new == kept:
             continue
         skills = sorted({skill for _, own in rows for skill in own})[:16]
-        run(
-            text(
-                "INSERT INTO learntrace_questions (tenant, question_id, skills, tags_version, "
-                "retired, same_as) VALUES (:tenant, :new, '[]', 0, false, :kept)"
-            ),
-            {"tenant": tenant, "new": new, "kept": kept},
-        )
+        if new not in dict(rows):
+            run(
+                text(
+                    "INSERT INTO learntrace_questions (tenant, question_id, skills, tags_version, "
+                    "retired, same_as) VALUES (:tenant, :new, '[]', 0, false, :kept)"
+                ),
+                {"tenant": tenant, "new": new, "kept": kept},
+            )
         run(
             text(
                 "UPDATE learntrace_questions SET skills = :skills, same_as = :same_as "

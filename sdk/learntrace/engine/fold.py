@@ -23,8 +23,8 @@ from learntrace.tutoring.calibration import Sums
 from learntrace.types.changes import Cause
 from learntrace.types.events import Order
 
-# A refold of more answers than this would hold up the other students of its transaction.
-LONG_LOG = 1000
+# A refold of more answers than these, of one student or of all, would hold up its transaction.
+LONG_LOG, MOST_REFOLDED = 1000, 2 * log.ANSWERS_AT_ONCE
 
 _NOWHERE = inf, inf, ""  # the order of a response that has not come yet
 
@@ -115,22 +115,28 @@ def retagged(scope: Scope, versions: Mapping[str, int]) -> set[str]:
 
 
 def _refold(news: News, students: set[str], defer: bool, heads: Heads) -> Folds:
-    scope, folds = news.scope, {}
+    scope, folds, room = news.scope, {}, MOST_REFOLDED
 
     def defers(student: str, answers: int) -> bool:
         # An erasure must take the student's tallies and mastery with it.
-        return defer and answers > LONG_LOG and student not in news.erasures
+        return defer and (answers > LONG_LOG or room < 0) and student not in news.erasures
 
     def deferred(student: str, answers: int, logged: list[Logged]) -> Folded:
         cause = _cause(news, student, logged)
         return Folded(State(answers=answers), (), {}, {}, [], deferred=True, cause=cause)
 
-    for student in students - heads.keys():
-        if (stored := scope.stored.get(student)) and stored.state:
-            is_current = stored.tags_version == scope.tags_version and not scope.retagged
-            if is_current and defers(student, stored.state.answers):
-                folds[student] = deferred(student, stored.state.answers, [])
-    for some in log.in_groups(scope.transaction, scope.tenant, students - folds.keys()):
+    def not_deferred(some: Collection[str]) -> list[str]:
+        """It defers those whose logs need not be read for that."""
+        for student in some if not scope.retagged else ():
+            stored = scope.stored.get(student)
+            if stored and stored.tags_version == scope.tags_version and student not in heads:
+                answers = stored.state.answers if stored.state else 0
+                if defers(student, answers):
+                    folds[student] = deferred(student, answers, [])
+        return [student for student in some if student not in folds]
+
+    for group in log.in_groups(scope.transaction, scope.tenant, not_deferred(students)):
+        some = not_deferred(group)
         logs, runs, begun = log.read(scope.transaction, scope.tenant, some), {}, {}
         for student, steps in whole_steps(news, some, logs).items():
             head = heads.get(student)
@@ -141,6 +147,7 @@ def _refold(news: News, students: set[str], defer: bool, heads: Heads) -> Folds:
                 folds[student] = deferred(student, len(steps), logs[student])
             else:
                 runs[student] = Run(scope, State(), steps)
+                room -= len(steps)
         for student, one in zip(runs, run(list(runs.values())), strict=True):
             whole = joined(begun[student], one) if student in begun else one
             folds[student] = _as_refold(news, student, whole, logs[student])

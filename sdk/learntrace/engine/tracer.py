@@ -1,6 +1,7 @@
 """`apply`, which the client, the consumer and the commands share: dedupe, fold, write."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -37,6 +38,8 @@ logger = logging.getLogger("learntrace")
 
 # How long a frozen writer may keep its locks while it folds again, after losing to another.
 FOLD_PAUSE_S = 60
+# SQLite keeps no queue of writers. One that waits tries again ten times a second.
+SQLITE_TURN_S = 0.15
 _REMOVALS = ErasureEvent, DeletionEvent
 
 
@@ -183,9 +186,13 @@ class Tracer(AbstractContextManager["Tracer"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _in_groups(self, tenant: str, students: Collection[str]) -> list[list[str]]:
+    def _in_groups(self, tenant: str, students: Collection[str]) -> Iterator[list[str]]:
         with self.transaction(Mode.READ) as transaction:
-            return log.in_groups(transaction, tenant, students)
+            groups = log.in_groups(transaction, tenant, students)
+        for number, group in enumerate(groups):
+            if number and self.database.is_sqlite:
+                time.sleep(SQLITE_TURN_S)
+            yield group
 
     def _refold(
         self, tenant: str, students: list[str], rebuild: Collection[str], heads: Heads

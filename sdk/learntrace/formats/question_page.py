@@ -6,6 +6,7 @@ from html import escape
 from learntrace.tutoring.health.keys import OptionReport
 from learntrace.tutoring.health.report import QuestionReport
 from learntrace.types.inputs import Question
+from learntrace.types.wording import percent
 
 MOST_ROWS, MOST_TEXT = 2000, 300
 
@@ -32,7 +33,7 @@ def figures_of(report: QuestionReport) -> list[tuple[str, str]]:
     chances = report.difficulty, report.difficulty_low, report.difficulty_high
     slopes = report.discrimination, report.discrimination_low, report.discrimination_high
     shown = (
-        [f"{min(max(chance, 0.01), 0.99):.0%}" for chance in chances],  # never a certainty
+        [f"{percent(chance)}%" for chance in chances],
         [f"{slope:z.1f}" for slope in slopes],
     )
     return [(value, f"{low} to {high}") for value, low, high in shown]

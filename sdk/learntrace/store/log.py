@@ -14,7 +14,7 @@ from learntrace.store.tables import corrections, responses
 from learntrace.store.transaction import KEYS_PER_QUERY, Shape, Transaction, Values
 from learntrace.types.events import CorrectionEvent, Order, ResponseEvent, order_of
 
-# These bound a refold's memory and its transaction. A short log still has a state to write.
+# These bound a refold's memory. A short log still has a state to write.
 ANSWERS_AT_ONCE, LEAST_WEIGHT = 50_000, 25
 
 
