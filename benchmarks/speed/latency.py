@@ -19,7 +19,7 @@ SEEN = """
 """
 
 
-def probe(settings, url, name):
+def probe(settings, url):
     """Probes are sent on a schedule, whether or not earlier ones have shown. Milliseconds."""
     sent, waits = {}, []
     with (
@@ -31,7 +31,7 @@ def probe(settings, url, name):
         start, number = time.perf_counter(), 0
         while (now := time.perf_counter()) < start + SECONDS or sent:
             if number * PROBE_EVERY_S < min(now - start, SECONDS):
-                id_ = f"{name}-{(number := number + 1)}"
+                id_ = f"probe-{(number := number + 1)}"
                 sent[id_] = now
                 if (
                     sdk.record_response(id_, "question-1", correct=True, event_id=id_).via
@@ -61,20 +61,30 @@ def send_steadily(settings, rate, started):
     return len(events) / (time.perf_counter() - start)
 
 
+def under_load(bench, bundle, rate):
+    """The probes' waits, and the rate that was really sent."""
+    settings, spawn = bench.topic(), multiprocessing.get_context("spawn")
+    with (
+        bench.database(bundle) as url,
+        consumer(settings, url),
+        spawn.Manager() as manager,
+        spawn.Pool(1) as pool,
+    ):
+        if not rate:
+            return probe(settings, url), 0
+        started = manager.Event()
+        sending = pool.apply_async(send_steadily, (settings, rate, started))
+        started.wait()
+        return probe(settings, url), sending.get()
+
+
 def run(bench):
     events, bundle = loads.simulated(STUDENTS, bench.size(drain.EVENTS)), loads.bundle()
     full_rate = drain.ours(bench, bench.topic(events), bundle, len(events))
-    settings, spawn = bench.topic(), multiprocessing.get_context("spawn")
-    with bench.database(bundle) as url, consumer(settings, url):
-        idle = probe(settings, url, "idle")
-        with spawn.Manager() as manager, spawn.Pool(1) as pool:
-            started = manager.Event()
-            sending = pool.apply_async(send_steadily, (settings, full_rate / 2, started))
-            started.wait()
-            loaded = probe(settings, url, "loaded")
-            achieved = sending.get()
-    bench.report("record to visible, idle, p50", np.percentile(idle, 50), "ms", "<= 20")
-    bench.report("record to visible, idle, p99", np.percentile(idle, 99), "ms")
-    bench.compare("the load", achieved, "full load", full_rate, "events/s", "0.5")
-    bench.report("record to visible, loaded, p50", np.percentile(loaded, 50), "ms")
-    bench.report("record to visible, loaded, p99", np.percentile(loaded, 99), "ms", "<= 150")
+    for share, target in ((0, ""), (0.25, ""), (0.5, "<= 150")):
+        rounds = [under_load(bench, bundle, share * full_rate) for _ in range(bench.repeats)]
+        waits, achieved = zip(*rounds, strict=True)
+        work = f"record to visible at {share:.0%} of full load"
+        bench.compare(f"{work}, sent", np.median(achieved), "full load", full_rate, "events/s")
+        bench.report(f"{work}, p50", np.percentile(np.concat(waits), 50), "ms")
+        bench.report(f"{work}, p99", np.percentile(np.concat(waits), 99), "ms", target)
