@@ -72,3 +72,14 @@ def test_a_newer_schema_serves_the_clients_that_it_names(database_url):
     sql(database_url, "UPDATE learntrace_schema SET oldest_client = version")
     with pytest.raises(learntrace.SchemaError, match="Upgrade learntrace"):
         learntrace.connect(database_url)
+
+
+def test_no_index_can_be_taken_in_place_of_the_primary_key_for_a_new_tenant(postgres_url):
+    rivals = """
+        SELECT other.indexrelid::regclass::text, other.indpred IS NOT NULL
+        FROM pg_index other JOIN pg_index own USING (indrelid)
+        WHERE own.indisprimary AND NOT other.indisprimary AND own.indkey[0] = other.indkey[0]
+        AND indrelid::regclass::text LIKE 'learntrace%'
+    """
+    is_partial = dict(sql(postgres_url, rivals))
+    assert is_partial and all(is_partial.values()), is_partial

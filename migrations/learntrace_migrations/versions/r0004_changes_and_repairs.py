@@ -53,7 +53,7 @@ def upgrade() -> None:
         *(key("tenant", TENANT), key("student_id", ID)),
         *(required("merged_into", ID), required("merged_at", Instant)),
     )
-    create_index("learntrace_merges_into", "learntrace_merges", "tenant", "merged_into")
+    create_index("learntrace_merges_into", "learntrace_merges", "merged_into", "tenant")
     create_table(
         "learntrace_journal",
         *(key("tenant", TENANT), key("event_id", ID), required("kind", ID)),

@@ -28,7 +28,7 @@ def upgrade() -> None:
     create_table(
         "learntrace_enrolments", key("tenant", TENANT), key("student_id", ID), key("course", ID)
     )
-    create_index("learntrace_enrolments_course", "learntrace_enrolments", "tenant", "course")
+    create_index("learntrace_enrolments_course", "learntrace_enrolments", "course", "tenant")
     create_table(
         "learntrace_arrivals",
         *(key("tenant", TENANT), key("hour", Instant), key("sender", ID), key("outcome", ID)),

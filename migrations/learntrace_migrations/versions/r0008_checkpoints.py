@@ -22,5 +22,10 @@ def upgrade() -> None:
         for column in ("student_id", "state"):
             op.execute(f"ALTER TABLE learntrace_checkpoints ALTER {column} SET STATISTICS 0")
     add_column("learntrace_tenants", Column("catalog_stamp", BigInteger))
-    create_index("learntrace_questions_changed", "learntrace_questions", "tenant", "tags_version")
+    create_index(
+        "learntrace_questions_changed",
+        "learntrace_questions",
+        *("tenant", "tags_version"),
+        where="tags_version > 0",
+    )
     op.execute("UPDATE learntrace_schema SET version = 3")

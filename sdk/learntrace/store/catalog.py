@@ -8,7 +8,7 @@ from itertools import batched
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import func, literal_column, or_, select
 
 from learntrace.store import skills, tables, tenants
 from learntrace.store.tenants import Tenant
@@ -119,7 +119,8 @@ def changed_since(transaction: Transaction, tenant: str, version: int) -> dict[s
     """The ids whose answers fold differently than at that version, each with its own."""
     row = tables.questions.c
     query = select(row.question_id, row.tags_version).filter_by(tenant=tenant)
-    return dict(transaction.execute(query.where(row.tags_version > version)).all())
+    is_indexed = row.tags_version > literal_column("0")
+    return dict(transaction.execute(query.where(is_indexed, row.tags_version > version)).all())
 
 
 def followed(transaction: Transaction, tenant: str, entries: dict[str, Entry]) -> dict[str, Entry]:

@@ -19,6 +19,9 @@ from sqlalchemy import (
 from learntrace.types.fields import MAX_ID_LENGTH, MAX_QUESTION_ID_LENGTH, MAX_TENANT_LENGTH
 from learntrace_migrations.column_types import Bytes, ExactText, Instant
 
+# An index that starts as the primary key does must be partial. For a tenant that its statistics
+# lack, PostgreSQL would take it for every key, and pass over all the tenant's rows each time.
+# Only the revisions give the conditions, as naming a dialect here would load it.
 metadata = MetaData()
 
 _key = partial(Column, primary_key=True, autoincrement=False)
@@ -129,8 +132,7 @@ mastery = Table(
     Column("progress", Double),
     Column("first_mastered_at", Instant),
     Column("review_at", Instant),
-    # Only of rows that have a date, where the database can. Saying so here would load its dialect.
-    Index("learntrace_mastery_review", "tenant", "review_at"),
+    Index("learntrace_mastery_review", "tenant", "review_at"),  # partial: not null
 )
 
 questions = Table(
@@ -152,7 +154,7 @@ questions = Table(
     Column("choices", ExactText()),  # a JSON object, from each option's id to its text
     Column("same_as", _QUESTION_ID),  # the question that this id stands for
     Column("lineage", _ID),  # what a sender's versions of one question share
-    Index("learntrace_questions_changed", "tenant", "tags_version"),
+    Index("learntrace_questions_changed", "tenant", "tags_version"),  # partial: above 0
 )
 
 skills = Table(
@@ -271,7 +273,7 @@ merges = Table(
     _key("student_id", _ID),
     _required("merged_into", _ID),
     _required("merged_at", Instant),
-    Index("learntrace_merges_into", "tenant", "merged_into"),
+    Index("learntrace_merges_into", "merged_into", "tenant"),
 )
 
 # The repairs that have been applied, and the edits that went straight to the database.
@@ -292,7 +294,7 @@ enrolments = Table(
     _key("tenant", _TENANT),
     _key("student_id", _ID),
     _key("course", _ID),
-    Index("learntrace_enrolments_course", "tenant", "course"),
+    Index("learntrace_enrolments_course", "course", "tenant"),
 )
 
 # What live senders have sent in each hour.
