@@ -166,7 +166,7 @@ class _Tenant:
     def check_state(self, name, expected, rows):
         stored = State()
         for row in rows["student_states"]:
-            stored = msgspec.msgpack.decode(row.state[:-4], type=State)  # then comes a checksum
+            stored = msgspec.msgpack.decode(row.state[4:], type=State)  # after a checksum
         if _attempts(stored) > _attempts(expected):
             self.verdict.doubled.append((self.name, name, "the state counts too many answers"))
         if not _same_state(stored, expected):
